@@ -1,0 +1,1 @@
+"""Evaluate dynamic treatment regimes with optimal balancing weights."""

@@ -1,0 +1,81 @@
+"""Exceptions, warnings, and the wording that their messages share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any
+
+
+class BaldtrError(Exception):
+    """Base class of every error that baldtr raises on purpose."""
+
+
+class DataError(BaldtrError, ValueError):
+    """The frame is malformed, or could mean two things."""
+
+
+class FormulaError(BaldtrError, ValueError):
+    """A formula or condition cannot be read or evaluated."""
+
+
+class RegimeError(BaldtrError, ValueError):
+    """A regime does not give every subject a valid action."""
+
+
+class SupportError(RegimeError):
+    """The data hold nothing on what a regime asks for."""
+
+
+class ModelError(BaldtrError, ValueError):
+    """A propensity, censoring or outcome model does not fit the data."""
+
+
+class ArgumentError(BaldtrError, ValueError):
+    """An argument has a value that it cannot take."""
+
+
+class LimitError(BaldtrError, ValueError):
+    """The input is past a stated limit."""
+
+
+class SolverError(BaldtrError, RuntimeError):
+    """No weights satisfy the constraints or the optimality conditions."""
+
+
+class BaldtrWarning(UserWarning):
+    """Base class of every doubt that baldtr raises."""
+
+
+class DataWarning(BaldtrWarning):
+    """Something in the frame was read in a way that the analyst should know of."""
+
+
+class ModelWarning(BaldtrWarning):
+    """A fitted model is degenerate."""
+
+
+class SupportWarning(BaldtrWarning):
+    """An estimate rests on few subjects, or on extrapolation."""
+
+
+def some(values: Iterable[Any], most: int = 5) -> str:
+    """List the first few distinct values for a message."""
+    distinct = list(dict.fromkeys(values))
+    shown = ", ".join(repr(str(v)) if isinstance(v, str) else str(v) for v in distinct[:most])
+    return shown + (f" and {len(distinct) - most:,} more" if len(distinct) > most else "")
+
+
+def suggestion(name: Any, candidates: Iterable[Any]) -> str:
+    """A sentence that offers the nearest spelling, with a leading space, or nothing."""
+    by_folded = {str(candidate).strip().casefold(): str(candidate) for candidate in candidates}
+    nearest = get_close_matches(str(name).casefold(), by_folded, n=1)
+    return f" Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
+
+
+def require_choice(argument: str, value: Any, choices: Iterable[str]) -> None:
+    """Refuse a value that is not one of an argument's options."""
+    options = list(choices)
+    if not isinstance(value, str) or value not in options:
+        raise ArgumentError(
+            f"`{argument}` must be one of {some(options, len(options))}, not {value!r}."
+            + suggestion(value, options)
+        )
