@@ -1,0 +1,173 @@
+"""What is known at one step, before the action."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from baldtr.arrays import Bools, Column, Floats, Ints
+from baldtr.data.cells import Cells, plain
+from baldtr.data.layout import Layout
+
+Role: TypeAlias = Literal["baseline", "covariate", "action", "reward"]
+
+_LAG = re.compile(r"(.+)_lag([1-9][0-9]*)", flags=re.DOTALL)
+
+
+def split_lag(name: str) -> tuple[str, int]:
+    """The column and the lag that a name such as "cd4_lag2" stands for."""
+    match = _LAG.fullmatch(name)
+    return (match[1], int(match[2])) if match else (name, 0)
+
+
+@dataclass(frozen=True)
+class Variable:
+    """One input to the models."""
+
+    name: str
+    column: str
+    role: Role
+    lag: int
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A column of the history, stored once for all steps and lags."""
+
+    role: Role
+    cells: Cells
+    """One value per subject for a baseline column, and otherwise one per row of the layout."""
+    present: Bools | None = None
+    """Whether the rows of each step have values. None for a baseline column."""
+
+    @property
+    def delay(self) -> int:
+        """Actions and rewards are stored on the next row, so that no row holds its own."""
+        return int(self.role in ("action", "reward"))
+
+    def has(self, step: int, lag: int) -> bool:
+        if self.present is None:
+            return lag == 0
+        back = lag - self.delay
+        return 0 <= back < step and bool(self.present[step - 1 - back])
+
+
+@dataclass(frozen=True, eq=False)
+class Store:
+    """Everything that the histories of all steps share."""
+
+    layout: Layout
+    sources: dict[str, Source]
+    keys: dict[str, Cells]
+    """The id and time columns, on the rows of the user's frame."""
+    written_keys: pd.DataFrame
+    ids: np.ndarray
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class History(Mapping[str, Column]):
+    """The columns that exist at a step, gathered when asked for. None has an empty value."""
+
+    _store: Store
+    _step: int
+    _positions: Ints
+    _added: dict[str, tuple[Column, Role]] = field(default_factory=dict)
+
+    # Mapping compares contents, which is neither cheap nor well defined for arrays.
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
+    @property
+    def size(self) -> int:
+        """The number of rows."""
+        return len(self._positions)
+
+    @property
+    def ids(self) -> np.ndarray:
+        """The user's id of each row."""
+        return self._store.ids[self._store.layout.subject[self._positions]]
+
+    @cached_property
+    def variables(self) -> tuple[Variable, ...]:
+        """The inputs to models: by lag, then in the order of the arguments, then those added."""
+        stored = (
+            Variable(f"{column}_lag{lag}" if lag else column, column, source.role, lag)
+            for lag in range(self._step + 1)
+            for column, source in self._store.sources.items()
+            if source.has(self._step, lag)
+        )
+        return (
+            *(variable for variable in stored if variable.name not in self._added),
+            *(Variable(name, name, role, 0) for name, (_, role) in self._added.items()),
+        )
+
+    def take(self, rows: Ints | Bools) -> "History":
+        """Some of the rows."""
+        added = {name: (values[rows], role) for name, (values, role) in self._added.items()}
+        return replace(self, _positions=self._positions[rows], _added=added)
+
+    def extended(self, name: str, values: Column, role: Role) -> "History":
+        """The same rows with one more column, such as the current action."""
+        if len(values) != self.size:
+            raise ValueError(f"{name!r} has {len(values)} values for {self.size} rows.")
+        return replace(self, _added={**self._added, name: (values, role)})
+
+    def frame(self) -> pd.DataFrame:
+        """Every column, with values as the user wrote them, in a frame that is safe to change."""
+        return pd.DataFrame({name: self._written(name) for name in self}, copy=True)
+
+    def __getitem__(self, name: str) -> Column:
+        if name in self._added:
+            return self._added[name][0]
+        if name == "step":
+            return np.full(self.size, float(self._step))
+        cells, values = self._gather(name)
+        return cells.column(values)
+
+    def __contains__(self, name: object) -> bool:
+        if name == "step" or name in self._added or name in self._store.keys:
+            return True
+        return isinstance(name, str) and self._find(name) is not None
+
+    def __iter__(self) -> Iterator[str]:
+        names = (*self._store.keys, "step", *(variable.name for variable in self.variables))
+        return iter(dict.fromkeys(names))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __repr__(self) -> str:
+        return f"<History at step {self._step}: {self.size:,} rows, {len(self):,} columns>"
+
+    def _find(self, name: str) -> tuple[Source, int] | None:
+        for column, lag in ((name, 0), split_lag(name)):
+            source = self._store.sources.get(column)
+            if source is not None and source.has(self._step, lag):
+                return source, lag
+        return None
+
+    def _gather(self, name: str) -> tuple[Cells, Floats]:
+        store = self._store
+        found = self._find(name)
+        if found is None:
+            cells = store.keys[name]
+            return cells, cells.values[store.layout.rows[self._positions]]
+        source, lag = found
+        if source.role == "baseline":
+            return source.cells, source.cells.values[store.layout.subject[self._positions]]
+        return source.cells, source.cells.values[self._positions - (lag - source.delay)]
+
+    def _written(self, name: str) -> Any:
+        store = self._store
+        if name in self._added:
+            return plain(self._added[name][0])
+        if name == "step":
+            return np.full(self.size, self._step)
+        if name in store.keys and name not in store.sources:
+            return store.written_keys[name].array.take(store.layout.rows[self._positions])
+        cells, values = self._gather(name)
+        return cells.plain(values)
