@@ -92,7 +92,7 @@ def label_key(value: Any) -> float | str | None:
     return float(text) if _NUMBER.fullmatch(text) else _TRUTH.get(text, text)
 
 
-def spread(per_level: Sequence[Any] | Floats | Ints, codes: Ints | Floats) -> Floats:
+def spread(per_level: Sequence[Any] | Floats | Ints, codes: np.ndarray) -> Floats:
     """Look each code up, giving NaN for an empty one (-1 or NaN)."""
     if codes.dtype.kind == "f":
         codes = np.where(np.isnan(codes), -1, codes).astype(np.intp)
@@ -146,7 +146,7 @@ def _read_objects(series: pd.Series, *, are_flags: bool) -> tuple[Cells, list[li
 
 
 def _labels(
-    codes: Ints, written: list[Any], *, keep_order: bool, ordered: bool
+    codes: np.ndarray, written: list[Any], *, keep_order: bool, ordered: bool
 ) -> tuple[Cells, list[list[Any]]]:
     counts = np.bincount(codes[codes >= 0], minlength=len(written))
     keys = [label_key(value) for value in written]

@@ -1,6 +1,5 @@
 """What was done on each row, and where there was a choice."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +10,7 @@ from baldtr.arrays import Bools, Floats
 from baldtr.data.actions import ActionSpace, find_actions
 from baldtr.data.cells import Cells, label_key, spread, tidy_label
 from baldtr.data.layout import Layout, count, per_subject
-from baldtr.data.roles import Roles, one_name
+from baldtr.data.roles import Roles
 from baldtr.data.table import Table, require_columns
 from baldtr.errors import ArgumentError, DataError, some, suggestion
 
@@ -69,7 +68,7 @@ def read_decisions(
     previous = cells.holding(layout.previous(taken, initial))
     code = None
     if absorbing is not None:
-        code = _code(space, "absorbing", absorbing, name)
+        code = action_code(space, "absorbing", absorbing, name)
         held = previous.values == _value(cells, absorbing)
         left = held & (action != code) & ~lost_before
         if left.any():
@@ -124,7 +123,8 @@ def _value(cells: Cells, label: Any) -> float | None:
     return key if cells.kind != "flag" or key in (0, 1) else None
 
 
-def _code(space: ActionSpace, argument: str, label: Any, name: str) -> float:
+def action_code(space: ActionSpace, argument: str, label: Any, name: str) -> float:
+    """The code of the action that an argument names."""
     code = np.nan if pd.api.types.is_list_like(label) else float(space.encode(label))
     if np.isnan(code):
         actions = "doses" if space.continuous else some(space.labels, 10)
@@ -175,46 +175,3 @@ def _initial_actions(
     if cells.kind == "integer" and (initial != np.round(initial)).any():
         cells = replace(cells, kind="number")
     return cells, initial
-
-
-def read_allowed(
-    table: Table, roles: Roles, layout: Layout, decisions: Decisions, allowed: Any
-) -> Bools | None:
-    """Rows × actions: which actions were open on each row."""
-    if allowed is None:
-        return None
-    space = decisions.space
-    if space.continuous:
-        raise ArgumentError('`allowed` needs discrete actions: see `action_type="discrete"`.')
-    shape = (len(layout.rows), len(space.labels))
-    if isinstance(allowed, Mapping):
-        columns = [one_name("allowed", name) for name in allowed.values()]
-        require_columns(table.frame, "allowed", columns)
-        flags = np.ones(shape)
-        for label, name in zip(allowed, columns, strict=True):
-            code = int(_code(space, "allowed", label, roles.action))
-            flags[:, code] *= table.flags(name, "allowed")[layout.rows]
-    else:
-        columns = [one_name("allowed", allowed)]
-        require_columns(table.frame, "allowed", columns)
-        listed = table.frame[columns[0]].iloc[layout.rows].reset_index(drop=True).explode().dropna()
-        rows, codes = listed.index.to_numpy(), space.encode(listed)
-        flags = np.full(shape, np.nan)
-        flags[rows] = 0
-        flags[rows[~np.isnan(codes)], codes[~np.isnan(codes)].astype(np.intp)] = 1
-
-    unknown = np.isnan(flags).any(axis=1) & decisions.decides
-    if unknown.any():
-        raise DataError(
-            f"`allowed` ({some(columns)}) is empty for {table.who(layout.rows[unknown])}. "
-            "Fill it in on every row with a decision."
-        )
-    is_open = flags != 0
-    acted = np.flatnonzero(~table.cells(roles.action).empty[layout.rows])
-    outside = layout.rows[acted[~is_open[acted, decisions.action[acted].astype(np.intp)]]]
-    if len(outside):
-        raise DataError(
-            f"Column {roles.action!r} holds {table.quote(roles.action, outside)} on rows where "
-            f"`allowed` ({some(columns)}) rules that action out. Correct one or the other."
-        )
-    return is_open

@@ -28,11 +28,9 @@ class FollowUp:
 
 def _stop_flags(table: Table, roles: Roles, layout: Layout) -> dict[tuple[str, str], Floats]:
     """The flags that stop a trajectory, by argument and column."""
-    named = roles.by_argument()
     return {
         (argument, name): table.flags(name, argument)[layout.rows]
-        for argument in ("censored", "event", "competing", "ended")
-        for name in named.get(argument, ())
+        for argument, name in roles.stop_flags()
     }
 
 
@@ -151,8 +149,7 @@ def _refuse_two_stops(table: Table, layout: Layout, flags: dict[tuple[str, str],
 def _explain_early_ends(
     table: Table, roles: Roles, layout: Layout, unexplained: Bools, early_end: str
 ) -> None:
-    named = roles.by_argument()
-    flags = [n for key in ("censored", "event", "competing", "ended") for n in named.get(key, ())]
+    flags = [name for _, name in roles.stop_flags()]
     finding = (
         f"Follow-up stops before step {layout.n_steps} of {roles.time!r} with no flag"
         f"{' in ' + some(flags) if flags else ''} for {count(unexplained.sum(), 'subject')}"

@@ -91,7 +91,7 @@ def _counters(text: list[str]) -> list[float] | None:
     return numbers[:, varying[0]].tolist()
 
 
-def parse_dates(name: str, text: list[str]) -> pd.Series:
+def parse_dates(name: str, text: list[str], argument: str = "time") -> pd.Series:
     """Dates from text, if they can be read in only one way."""
     written = pd.Series(text, dtype=object)
     iso = pd.to_datetime(written, format="ISO8601", errors="coerce", utc=True)
@@ -112,11 +112,11 @@ def parse_dates(name: str, text: list[str]) -> pd.Series:
     if not readings:
         raise DataError(
             f"The values of {name!r} ({some(text)}) have no plain order. "
-            "Give `time` as numbers, dates or an ordered categorical."
+            f"Give `{argument}` as numbers, dates or an ordered categorical."
         )
     if not all(dates.equals(readings[0]) for dates in readings):
         raise DataError(
             f"The dates in {name!r} ({some(text)}) could have the day or the month first. "
-            "Convert the column to dates before giving it as `time`."
+            f"Convert the column to dates before giving it as `{argument}`."
         )
     return readings[0]

@@ -13,7 +13,7 @@ from baldtr.errors import DataError
 def read_rewards(
     table: Table, roles: Roles, whole: Layout, layout: Layout, follow_up: FollowUp, missing: str
 ) -> Floats:
-    """One reward per row of `layout`, NaN where unknown. `whole` also has padding and later steps."""
+    """One reward per row of `layout`, NaN where unknown. `whole` has the other rows too."""
     name = roles.reward
     values = table.numbers(name, roles.kind)
     if roles.kind == "outcome":

@@ -53,6 +53,12 @@ class Roles:
             if field != "kind"
         }
 
+    def stop_flags(self) -> list[tuple[str, str]]:
+        """The argument and the column of each flag that stops a trajectory."""
+        named = self.by_argument()
+        arguments = ("censored", "event", "competing", "ended")
+        return [(argument, name) for argument in arguments for name in named.get(argument, ())]
+
 
 def names(value: Any) -> tuple[str, ...]:
     """Nothing, one name or several, as a tuple without repeats."""

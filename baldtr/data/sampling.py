@@ -30,7 +30,7 @@ def read_clusters(table: Table, layout: Layout, name: str | None) -> Ints | None
     if name is None:
         return None
     cells = table.cells(name)
-    # Labels are merged across spellings; numbers are ranked as written, since long ones lose digits.
+    # Labels are merged across spellings. Long numbers would lose digits as floats.
     values = cells.values if cells.kind == "label" else rank_ids(table.frame[name])
     codes, clusters = pd.factorize(per_subject(table, layout, values, name, "cluster"))
     if (codes < 0).any():

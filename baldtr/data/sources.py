@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from baldtr.arrays import Bools, Floats
+from baldtr.arrays import Bools, Floats, Ints
 from baldtr.data.cells import Cells
 from baldtr.data.followup import FollowUp
 from baldtr.data.history import Role, Source, split_lag
@@ -26,7 +26,7 @@ class Sources:
     follow_up: FollowUp
     missing: str
     columns: dict[str, Source] = field(default_factory=dict)
-    n_missing: dict[str, Floats] = field(default_factory=dict)
+    n_missing: dict[str, Ints] = field(default_factory=dict)
     """For each column with gaps, how many there are at each step."""
     empty_baseline: dict[str, Bools] = field(default_factory=dict)
     unmeasured_at_loss: list[str] = field(default_factory=list)
@@ -49,7 +49,7 @@ class Sources:
             cells = cells.holding(np.where(empty, _typical(cells, cells.values), cells.values))
         self._add(name, "baseline", cells, None)
         if gaps.any():
-            self.n_missing[name] = np.bincount([0], [gaps.sum()], minlength=layout.n_steps)
+            self.n_missing[name] = gaps.sum() * (np.arange(layout.n_steps) == 0)
             self._add_indicator(name, "baseline", gaps, None)
 
     def add_covariate(self, name: str) -> None:
@@ -79,7 +79,7 @@ class Sources:
             values[here[unfilled[here]]] = _typical(cells, cells.values[here])
         self._add(name, "covariate", cells.holding(values), present)
         if gaps.any():
-            self.n_missing[name] = np.bincount(layout.step, weights=gaps)
+            self.n_missing[name] = np.bincount(layout.step[gaps], minlength=layout.n_steps)
             self._add_indicator(name, "covariate", gaps, present)
 
     def add_previous_action(self, previous: Cells) -> None:

@@ -3,16 +3,16 @@
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, Self, TypeAlias
 
-import numpy as np
 import pandas as pd
 
-from baldtr.arrays import Bools, Floats, Ints
-from baldtr.data.cells import tidy_label
-from baldtr.data.decisions import Decisions, read_allowed, read_decisions
-from baldtr.data.followup import FollowUp, drop_padding, read_follow_up
-from baldtr.data.history import History, Store
+from baldtr.arrays import Floats, Ints
+from baldtr.data.allowed import read_allowed
+from baldtr.data.assembly import build_steps
+from baldtr.data.decisions import read_decisions
+from baldtr.data.followup import drop_padding, read_follow_up
+from baldtr.data.history import Store
 from baldtr.data.layout import cut_at_horizon, sort_rows
 from baldtr.data.ordering import id_cells, rank_ids, read_time
 from baldtr.data.rewards import is_risk, read_rewards
@@ -20,8 +20,10 @@ from baldtr.data.roles import Names, assign_roles
 from baldtr.data.sampling import read_clusters, read_sampling_weights
 from baldtr.data.sources import Sources
 from baldtr.data.step import Step
+from baldtr.data.summary import describe, summarise
 from baldtr.data.table import Table, as_pandas
 from baldtr.data.visibility import why_unknown
+from baldtr.data.wide import to_long
 from baldtr.errors import (
     ArgumentError,
     DataError,
@@ -31,6 +33,8 @@ from baldtr.errors import (
     some,
     suggestion,
 )
+
+PerStep: TypeAlias = Sequence[str | None]
 
 
 class Trajectories:
@@ -122,8 +126,9 @@ class Trajectories:
         layout = cut_at_horizon(table, followed, roles.time, times.values, steps, _horizon(horizon))
         if roles.kind == "outcome" and layout.n_steps < followed.n_steps:
             raise DataError(
-                f"`horizon` is {layout.n_steps}, but {roles.reward!r} (`outcome`) is measured after "
-                f"step {followed.n_steps}. Leave `horizon` out, or give per-step values as `reward`."
+                f"`horizon` is {layout.n_steps}, but {roles.reward!r} (`outcome`) is measured "
+                f"after step {followed.n_steps}. Leave `horizon` out, or give per-step values as "
+                "`reward`."
             )
         follow_up = read_follow_up(table, roles, layout, early_end)
         decisions = read_decisions(
@@ -159,39 +164,54 @@ class Trajectories:
         keys = {name: id_cells(frame[name], rank) for name, rank in ranks.items()}
         self._store = Store(layout, sources.columns, keys | {roles.time: times}, frame, self.ids)
         is_open = read_allowed(table, roles, layout, decisions, allowed)
-        self.steps = tuple(self._steps(follow_up, decisions, is_open, rewards, steps == "order"))
+        shown_time = frame[roles.time] if steps == "time" else None
+        self.steps = tuple(
+            build_steps(self._store, shown_time, follow_up, decisions, is_open, rewards)
+        )
         self.notes, self.doubts = tuple(table.notes), tuple(table.doubts)
         for doubt in self.doubts:
             warnings.warn(doubt, DataWarning, stacklevel=2)
 
-    def _steps(
-        self,
-        follow_up: FollowUp,
-        decisions: Decisions,
-        allowed: Bools | None,
-        rewards: Floats,
-        by_order: bool,
-    ) -> Iterable[Step]:
-        layout, times = self._store.layout, self._table.frame[self.roles.time].array
-        for number, here in enumerate(layout.by_step, start=1):
-            rows, cause = layout.rows[here], follow_up.cause[here]
-            before = follow_up.lost_before_decision[here]
-            yield Step(
-                number=number,
-                time=number if by_order else tidy_label(times[rows[0]]),
-                subjects=layout.subject[here],
-                rows=rows,
-                history=History(self._store, number, here),
-                action=decisions.action[here],
-                decides=decisions.decides[here],
-                allowed=None if allowed is None else allowed[here],
-                reward=rewards[here],
-                competing=follow_up.competing[here],
-                lost_before_decision=cause * before,
-                lost_after_decision=cause * ~before,
-                lost_after_reward=follow_up.lost_after_reward[here],
-                continues=~layout.is_last[here],
-            )
+    @classmethod
+    def from_wide(
+        cls,
+        df: Any,
+        *,
+        action: str | Sequence[str],
+        covariates: Mapping[str, PerStep] | Sequence[Names],
+        reward: PerStep | None = None,
+        outcome: str | None = None,
+        event: PerStep | None = None,
+        competing: PerStep | None = None,
+        censored: PerStep | Mapping[str, PerStep] | None = None,
+        ended: PerStep | None = None,
+        decision: PerStep | None = None,
+        allowed: PerStep | Mapping[Any, PerStep] | None = None,
+        id: str | Sequence[str] | None = None,
+        baseline: Names = (),
+        **options: Any,
+    ) -> Self:
+        """Read a frame with one row per subject, given a column (or None) for each step.
+
+        `covariates` is `{name: [column per step]}`, or one list of columns per step. Columns that
+        differ only in their step number, such as "L_1" and "L_2", become one column "L". Without
+        `id`, subjects are numbered from 1. Other arguments are those of `Trajectories`.
+        """
+        per_step = {
+            "action": action, "reward": reward, "event": event, "competing": competing,
+            "censored": censored, "ended": ended, "decision": decision, "allowed": allowed,
+            "covariates": () if covariates is None else covariates,
+        }  # fmt: skip
+        fixed = {"id": id, "baseline": baseline, "outcome": outcome}
+        long, arguments = to_long(df, per_step, options | fixed)
+        return cls(long, **arguments)
+
+    def summary(self) -> pd.DataFrame:
+        """Subjects at risk, actions, losses, events and missing values, by step."""
+        return summarise(self.steps, self.roles, self.actions, self._n_missing)
+
+    def __repr__(self) -> str:
+        return describe(self.summary(), self.roles, self.actions, self.notes)
 
     def keys(self, rows: Ints) -> pd.DataFrame:
         """The user's id and time columns at some positions of the frame, on the frame's index."""
