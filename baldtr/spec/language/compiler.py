@@ -90,9 +90,9 @@ def _match_arguments(call: Call, function: Function) -> tuple[list[Node], dict[s
     return [given.pop(operand) for operand in function.operands], given
 
 
-def _option(name: str, key: str, node: Node) -> Value:
-    # A column is never an option, so here T and F can only be R's shorthand.
-    if isinstance(node, Name) and node.name in ("T", "F") and key != "table":
+def _option(name: str, function: Function, key: str, node: Node) -> Value:
+    # A column is never a switch, so here T and F can only be R's shorthand.
+    if function.takes_flag(key) and isinstance(node, Name) and node.name in ("T", "F"):
         return from_literal(node.name == "T")
     value = _constant(_compile(node))
     if value is None:
@@ -108,7 +108,9 @@ def _apply(
     name: str, function: Function, operands: Sequence[_Program], given: dict[str, Node]
 ) -> _Program:
     options = {
-        key.lower().replace(".", "_"): function.options[key](key, _option(name, key, node))
+        key.lower().replace(".", "_"): function.options[key](
+            key, _option(name, function, key, node)
+        )
         for key, node in given.items()
     }
     constants = [value for value in map(_constant, operands) if value is not None]

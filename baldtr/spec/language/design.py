@@ -67,7 +67,7 @@ class _Component:
 def _require_finite(data: Floats, text: str, rows: Rows) -> None:
     finite = np.isfinite(data)
     if not finite.all():
-        bad = ~finite.reshape(rows.size, -1).all(axis=1)
+        bad = np.count_nonzero(~finite.reshape(rows.size, -1), axis=1) > 0
         raise FormulaError(
             f"`{text}` is infinite or undefined for {rows.describe(bad)}. No row is dropped:"
             " change the term so that it is defined for all, as log(x + 1) is for a count."
@@ -87,17 +87,21 @@ class Basis:
 
     def __init__(self, formula: Terms, samples: Sequence[Columns]) -> None:
         present = [
-            frozenset(k for k, part in enumerate(formula.components) if _exists(part, sample))
+            frozenset(k for k, part in enumerate(formula.components) if part.exists_in(sample))
             for sample in samples
         ]
         filled = [(s, has) for s, has in zip(samples, present, strict=True) if size_of(s)]
         terms = [term for term in formula.terms if any(term <= has for _, has in filled)]
         used = [(s, frozenset().union(*(t for t in terms if t <= has))) for s, has in filled]
         self._intercept = formula.intercept
-        self._components = {
-            k: _Component(formula.components[k], Rows(*(s for s, uses in used if k in uses)))
-            for k in sorted(frozenset().union(*terms))
-        }
+        self._components: dict[int, _Component] = {}
+        fewest_columns = 0
+        for k in sorted(frozenset().union(*terms)):
+            rows = Rows(*(sample for sample, uses in used if k in uses))
+            self._components[k] = _Component(formula.components[k], rows)
+            # Stop before learning hundreds of splines for a design that will be refused.
+            fewest_columns += len(self._components[k].suffixes[1:])
+            limits.COLUMNS.check(fewest_columns)
         self._terms = [
             _CodedTerm(parts, optional=not all(term <= has for has in present))
             for term, parts in zip(terms, self._coded(terms), strict=True)
@@ -138,7 +142,7 @@ class Basis:
         transposed = np.zeros((len(self.names), rows.size))
         if not rows.size:
             return transposed.T
-        present = {k for k, part in self._components.items() if _exists(part.expression, columns)}
+        present = {k for k, part in self._components.items() if part.expression.exists_in(columns)}
         blocks: dict[int, Floats] = {}
         start = int(self._intercept)
         transposed[:start] = 1
@@ -159,10 +163,6 @@ class Basis:
                     transposed[start : start + width] = block
             start += width
         return transposed.T
-
-
-def _exists(expression: Expression, columns: Columns) -> bool:
-    return all(name in columns for name in expression.variables)
 
 
 def _interaction(blocks: list[Floats]) -> Floats:

@@ -7,13 +7,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from baldtr.arrays import Columns
+from baldtr.spec.language import logic
 from baldtr.spec.language.refusals import located
 from baldtr.spec.language.rows import Rows
 from baldtr.spec.language.smooth import Transform
-from baldtr.spec.language.values import Labels, Numbers, Value, as_numbers, repeated
+from baldtr.spec.language.values import Labels, Numbers, Order, Value, as_numbers, repeated
 
 # What the first evaluation learned, by position in the program. Later evaluations reuse it.
 Memory: TypeAlias = dict[int, Any]
+_GUARDS = (logic.if_else, logic.is_na, logic.either)
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,16 @@ class Expression:
         self.program = program
         self.variables = frozenset(step.name for step in program if isinstance(step, Read))
 
+    def exists_in(self, columns: Columns) -> bool:
+        """Whether the variables are there, or the expression itself provides for their absence.
+
+        ifelse(is.na(x_lag1), x, x_lag1) is x at step 1, and taking it for zero would be wrong.
+        """
+        if all(name in columns for name in self.variables):
+            return True
+        guarded = any(isinstance(step, Apply) and step.run in _GUARDS for step in self.program)
+        return guarded and not self.evaluate(Rows(columns), {}).missing.any()
+
     def evaluate(self, rows: Rows, memory: Memory) -> Value:
         """One entry per row."""
         stack: list[Value] = []
@@ -71,6 +84,8 @@ def _with_known_levels(column: Value, memory: Memory, position: int) -> Value:
     known = memory.setdefault(position, column.levels)
     if known == column.levels:
         return column
+    if column.order is Order.RANKED:  # a new category has no known rank, so it is NA
+        return column.with_levels(known)
     unknown = replace(column, codes=np.arange(len(column.levels))).recoded(known) < 0
     return column.with_levels([*known, *compress(column.levels, unknown)])
 

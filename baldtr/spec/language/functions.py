@@ -36,6 +36,9 @@ class Function:
     named_only: tuple[str, ...] = ()
     role: Role = Role.ROWWISE
 
+    def takes_flag(self, option: str) -> bool:
+        return self.options[option] in (_flag, _flag_or_number) or option == "labels"
+
 
 def _anything(name: str, value: Value) -> Value:
     return value
@@ -91,8 +94,8 @@ def _comparison(test: np.ufunc) -> Function:
 
 
 _PAIR = ("x", "y")
-_KNOTS = {"df": _count, "knots": _numbers}
-_ENDS = {"intercept": _flag, "Boundary.knots": _numbers}
+_KNOTS: dict[str, Reader] = {"df": _count, "knots": _numbers}
+_ENDS: dict[str, Reader] = {"intercept": _flag, "Boundary.knots": _numbers}
 _FACTOR = {"levels": _anything, "labels": _anything}
 
 PREFIX = {

@@ -18,6 +18,7 @@ from baldtr.spec.language.values import (
     flags,
     fold,
     is_bare_na,
+    label_number,
     spelled_numbers,
 )
 
@@ -55,11 +56,14 @@ def _numeric(value: Value) -> Floats:
 
 def _refuse_slips(column: Value, wanted: Value) -> None:
     """A label that cannot occur is a slip, and must not just compare as FALSE."""
-    if not isinstance(column, Labels) or not column.complete:
+    if not isinstance(column, Labels) or column.constant or not wanted.constant:
         return
-    if column.constant or not wanted.constant:
-        return
-    if isinstance(wanted, Labels):
+    if not column.complete:
+        # A factor made from numbers may lack a number in these rows, but never holds a word.
+        from_numbers = column.order is not Order.TEXT and column.levels
+        labels = as_labels(wanted).entries() if from_numbers else []
+        strangers = [label for label in labels if np.isnan(label_number(label))]
+    elif isinstance(wanted, Labels):
         known = set(map(fold, column.levels))
         strangers = [label for label in wanted.entries() if fold(label) not in known]
     else:

@@ -93,7 +93,8 @@ def _tokens(text: str, words: dict[str, _Token]) -> Iterator[_Token]:
         piece = found[kind]
         if kind == "number":
             number = float(piece.removesuffix("L"))
-            yield Literal(number, number_text(number))
+            integer = piece.endswith("L") and number.is_integer()
+            yield Literal(number, f"{number:.0f}" if integer else number_text(number))
         elif kind == "string":
             content = re.sub(r"\\(.)", _unescape, piece[1:-1])
             yield Literal(content, json.dumps(content, ensure_ascii=False))

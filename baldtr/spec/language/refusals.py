@@ -22,7 +22,7 @@ _SYMBOLS = _spread(
         "= <- <<- -> ->> :=": _ASSIGNMENT,
         "&& and AND": "Write `&`.",
         "|| or OR": "Write `|`.",
-        "not NOT": "Write `!`, as in !(x %in% c(1, 2)).",
+        "not NOT !": "Write `!`, as in !(x %in% c(1, 2)).",
         "in": "Write x %in% c(1, 2).",
         "is": "Write `==`, or is.na(x).",
         "<> ≠": "Write `!=`.",
@@ -34,7 +34,7 @@ _SYMBOLS = _spread(
         "function for while repeat { } ; \\ |>": "A formula is not a program. " + _PRECOMPUTE,
         "#": "Remove the comment.",
         "NULL": "Leave it out.",
-        "~": "A formula has one `~`, and a condition at most a leading one. For negation write `!`.",
+        "~": "A formula has one `~`; a condition may start with one. For negation write `!`.",
         "\" ' `": "Close the quotation.",
         "“ ” ‘ ’": "Use straight quotation marks.",
     }

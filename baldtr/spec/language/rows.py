@@ -39,7 +39,7 @@ class Rows:
 
     def column(self, name: str) -> Value:
         parts = [from_column(s[name]) if name in s else NA for s in self._samples]
-        if len(parts) == 1:
+        if len(parts) == 1 or all(map(is_bare_na, parts)):
             return parts[0]
         if len({type(part) for part in parts if not is_bare_na(part)}) > 1:
             raise FormulaError(f"`{name}` holds numbers at some steps and labels at others.")

@@ -79,7 +79,7 @@ def bs(
     limits.DEGREE.check(degree)
     placed = _knots(x, df, degree + intercept, knots, boundary_knots)
     if placed is None:
-        return partial(_powers, 0)
+        return partial(_ones, int(intercept))
     return _b_splines(placed, degree, intercept)
 
 
@@ -93,13 +93,17 @@ def ns(
     """Natural cubic splines, which are straight beyond the boundary."""
     placed = _knots(x, df, 1 + intercept, knots, boundary_knots)
     if placed is None:
-        return partial(_powers, 0)
+        return partial(_ones, int(intercept))
     spline = _b_splines(placed, 3, intercept)
     boundary = placed[[0, -1]]
     # Keep the combinations that have no curvature at either end.
     rotation = np.linalg.qr(spline(boundary, nu=2).T, mode="complete").Q
     spline = type(spline)(spline.t, spline.c @ rotation[:, 2:], 3)
     return partial(_straight_outside, spline, boundary, spline(boundary, nu=1))
+
+
+def _ones(count: int, x: Floats) -> Floats:
+    return np.ones((len(x), count))
 
 
 def _straight_outside(spline: Transform, boundary: Floats, slopes: Floats, x: Floats) -> Floats:

@@ -8,7 +8,7 @@ from baldtr.spec.language import limits
 from baldtr.spec.language.compiler import compile_expression
 from baldtr.spec.language.expression import Expression
 from baldtr.spec.language.parser import COMPARISONS
-from baldtr.spec.language.syntax import Chain, Group, Literal, Node, Prefix, source
+from baldtr.spec.language.syntax import Call, Chain, Group, Literal, Node, Prefix, source
 
 # The positions of the components that a term multiplies.
 Term: TypeAlias = frozenset[int]
@@ -53,6 +53,10 @@ class Terms:
             case Chain(first, rest) if all(operator in _ALGEBRA for operator, _ in rest):
                 terms = self._expand(first, adding)
                 for operator, operand in rest:
+                    if operator == "%in%" and _lists_values(operand):
+                        raise FormulaError(
+                            f"Outside I(), `%in%` nests terms. Write I({source(node)})."
+                        )
                     right = self._expand(operand, adding != (operator == "-"))
                     terms = _combine(operator, terms, right)
                 return terms
@@ -69,6 +73,11 @@ class Terms:
             self._positions[expression.text] = len(self.components)
             self.components.append(expression)
         return self._positions[expression.text]
+
+
+def _lists_values(node: Node) -> bool:
+    start = node.first if isinstance(node, Chain) else node
+    return isinstance(start, Literal) or (isinstance(start, Call) and start.function == "c")
 
 
 def _needs_protection(node: Node) -> FormulaError:
@@ -104,7 +113,9 @@ def _power(base: list[Term], exponent: Node) -> list[Term]:
     terms = base
     # No term has more components than the base has in all.
     for _ in range(min(int(order) - 1, len(frozenset().union(*base)))):
-        terms = _interact(base, terms)
+        previous, terms = terms, _interact(base, terms)
+        if terms == previous:
+            break
     return terms
 
 

@@ -187,7 +187,11 @@ def joined(values: Sequence[Value]) -> Value:
         return Numbers(data, logical=all(value.logical for value in numbers))
     parts = [as_labels(value) for value in values]
     levels = tuple(dict.fromkeys(level for part in parts for level in part.levels))
-    order = next(value.order for value in values if isinstance(value, Labels))
+    given = [value for value in values if isinstance(value, Labels)]
+    # Lists that differ do not say how their union is ranked.
+    ranked = all(value.order is Order.RANKED and value.levels == levels for value in given)
+    plain = all(value.order is Order.TEXT for value in given)
+    order = Order.RANKED if ranked else Order.TEXT if plain else Order.ARBITRARY
     return Labels(np.concatenate([part.recoded(levels) for part in parts]), levels, order)
 
 
