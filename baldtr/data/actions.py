@@ -35,7 +35,8 @@ class ActionSpace:
             known = [key if isinstance(key, float) and np.isfinite(key) else None for key in keys]
         else:
             position = {label_key(label): float(code) for code, label in enumerate(self.labels)}
-            known = [position.get(key) for key in keys]
+            nearby = {_rounded(key): code for key, code in position.items()}
+            known = [position.get(key, nearby.get(_rounded(key))) for key in keys]
         return spread(known, codes).reshape(given.shape)
 
     def decode(self, codes: Any) -> Column:
@@ -48,6 +49,11 @@ class ActionSpace:
         if all(isinstance(label, int | float) for label in self.labels):
             return spread(self.labels, codes)
         return Cells(codes, "label", self.labels, self.ordered).column(codes)
+
+
+def _rounded(key: float | str | None) -> float | str | None:
+    """Lets 0.1 + 0.2, as a shift would compute it, find the action 0.3."""
+    return float(f"{key:.12g}") if isinstance(key, float) else key
 
 
 def find_actions(cells: Cells, name: str, action_type: str | None) -> tuple[ActionSpace, Floats]:
@@ -68,10 +74,12 @@ def find_actions(cells: Cells, name: str, action_type: str | None) -> tuple[Acti
             f"discrete actions is {MAX_ACTIONS}. Group them, or give doses as numbers with "
             '`action_type="continuous"`.'
         )
-    labels = tuple(cells.plain(distinct).tolist())
     if cells.kind == "label":
         labels = tuple(cells.levels[int(level)] for level in distinct)
-    ordered = cells.ordered or cells.kind in ("number", "integer")
+    else:
+        labels = tuple(cells.plain(distinct).tolist())
+    numeric = all(type(label) in (int, float) for label in labels)
+    ordered = cells.ordered or (numeric and list(labels) == sorted(labels))
     return ActionSpace(labels, ordered), np.where(codes < 0, np.nan, codes)
 
 

@@ -12,11 +12,14 @@ import numpy as np
 import pandas as pd
 
 from baldtr.arrays import Bools, Column, Floats, Ints
+from baldtr.errors import DataError
 
 Kind = Literal["number", "integer", "flag", "label"]
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?")
 _TRUTH = {"true": 1.0, "false": 0.0}
+# What pandas reads for 0 in a SAS transport file.
+_XPORT_ZERO = 16.0**-65
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +102,14 @@ def spread(per_level: Sequence[Any] | Floats | Ints, codes: np.ndarray) -> Float
     return np.append(np.asarray(per_level, dtype=float), np.nan)[codes.astype(np.intp, copy=False)]
 
 
+def factorize(series: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """Codes and distinct values, for a column that may hold anything."""
+    try:
+        return pd.factorize(series)
+    except (TypeError, NotImplementedError) as error:
+        raise DataError(f"Column {series.name!r} must hold one value per cell.") from error
+
+
 def days(series: pd.Series) -> Floats:
     """Dates as days since 1970, and durations as days."""
     if series.dtype.kind == "m":
@@ -121,6 +132,12 @@ def read_cells(series: pd.Series) -> tuple[Cells, list[list[Any]]]:
     if kind in "biuf":
         kinds: dict[str, Kind] = {"b": "flag", "f": "number"}
         numbers = series.to_numpy(dtype=float, na_value=np.nan)
+        if kind == "f" and getattr(series.dtype, "itemsize", 8) == 4:
+            # Stata's 0.7 is 0.69999999 when widened, and would fail the condition "x >= 0.7".
+            codes, distinct = pd.factorize(numbers.astype(np.float32))
+            numbers = spread(distinct.astype(str).astype(float), codes)
+        if (numbers == _XPORT_ZERO).any():
+            numbers = np.where(numbers == _XPORT_ZERO, 0, numbers)
         return Cells(numbers, kinds.get(kind, "integer")), []
     content = pd.api.types.infer_dtype(series) if kind not in "mM" else "dates"
     if content == "timedelta":
@@ -131,17 +148,19 @@ def read_cells(series: pd.Series) -> tuple[Cells, list[list[Any]]]:
 
 
 def _read_objects(series: pd.Series, *, are_flags: bool) -> tuple[Cells, list[list[Any]]]:
-    codes, distinct = pd.factorize(series)
+    codes, distinct = factorize(series)
     written = distinct.tolist()
     keys = [label_key(value) for value in written]
     words = [
         str(tidy_label(value)).casefold() for value in written if isinstance(value, str | bytes)
     ]
     only_words = len(words) == len(written) and not any(map(_NUMBER.fullmatch, words))
-    if any(isinstance(key, str) for key in keys) or (only_words and 1.0 in keys):
+    if any(isinstance(key, str) for key in keys) or (only_words and set(keys) - {None}):
         return _labels(codes, written, keep_order=False, ordered=False)
     numbers = spread(keys, codes)
-    whole = np.array_equal(numbers, np.round(numbers), equal_nan=True)
+    whole = all(
+        key is None or (float(key).is_integer() and abs(float(key)) < 2**53) for key in keys
+    )
     return Cells(numbers, "flag" if are_flags else "integer" if whole else "number"), []
 
 

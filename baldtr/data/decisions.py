@@ -11,7 +11,7 @@ from baldtr.data.actions import ActionSpace, find_actions
 from baldtr.data.cells import Cells, label_key, spread, tidy_label
 from baldtr.data.layout import Layout, count, per_subject
 from baldtr.data.roles import Roles
-from baldtr.data.table import Table, require_columns
+from baldtr.data.table import PLACEHOLDERS, Table, require_columns
 from baldtr.errors import ArgumentError, DataError, some, suggestion
 
 
@@ -65,11 +65,20 @@ def read_decisions(
         )
 
     space, action = find_actions(cells.holding(taken), name, action_type)
+    suspect = [label for label in space.labels if label_key(label) in PLACEHOLDERS - {"-", "inf"}]
+    if suspect:
+        table.note(
+            f"{some(suspect)} in {name!r} counts as an action of its own. "
+            "If it stands for a missing value, leave those cells empty.",
+            doubt=True,
+        )
     previous = cells.holding(layout.previous(taken, initial))
     code = None
     if absorbing is not None:
         code = action_code(space, "absorbing", absorbing, name)
-        held = previous.values == _value(cells, absorbing)
+        held = previous.values == _value(
+            cells, code if space.continuous else space.labels[int(code)]
+        )
         left = held & (action != code) & ~lost_before
         if left.any():
             raise DataError(
@@ -84,7 +93,7 @@ def read_decisions(
 def _action_cells(table: Table, name: str, action_type: str | None) -> Cells:
     if action_type == "continuous" and table.cells(name).kind == "label":
         return Cells(table.numbers(name, "action"), "number")
-    return table.variable(name, mixed_labels=True)
+    return table.cells(name) if action_type else table.variable(name, mixed_labels=True)
 
 
 def _as_history(previous: Cells, taken: Floats) -> Cells:

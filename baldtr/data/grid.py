@@ -92,7 +92,7 @@ def regular_grid(
         )
     if gaps == "error" and (n_visits == 0).any():
         raise DataError(
-            f"Some intervals of {roles.time!r} have no visit for {table.who(owner[n_visits == 0])}. "
+            f"Intervals of {roles.time!r} have no visit for {table.who(owner[n_visits == 0])}. "
             'Lengthen `every`, or use `gaps="carry"` if the action stays the same between visits.'
         )
 
@@ -137,7 +137,7 @@ def _intervals(
         every = every / timedelta(days=1)
     if not isinstance(every, Real) or not 0 < float(every) < np.inf:
         raise ArgumentError(
-            f"`every` must be a positive number, of days or of the units of {time!r}, not {every!r}."
+            f"`every` must be a positive number of days or of units of {time!r}, not {every!r}."
         )
     length, moment = float(every), clock[visits.rows]
     start = moment[visits.first]

@@ -9,7 +9,7 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from baldtr.arrays import Floats
-from baldtr.data.cells import Cells, days, label_key, spread, tidy_label
+from baldtr.data.cells import Cells, days, factorize, label_key, spread, tidy_label
 from baldtr.data.table import Table
 from baldtr.errors import DataError, some
 
@@ -23,7 +23,7 @@ def rank_ids(series: pd.Series) -> Floats:
     if series.dtype.kind in "biufmM":
         codes = pd.factorize(series, sort=True)[0]
         return np.where(codes < 0, np.nan, codes)
-    codes, distinct = pd.factorize(series)
+    codes, distinct = factorize(series)
     text = pd.Series(np.asarray(distinct, dtype=object))
     if pd.api.types.infer_dtype(text) != "string":
         text = text.map(_id_text)
@@ -70,11 +70,14 @@ def read_time(table: Table, name: str) -> Cells:
     keys = [label_key(level) for level in cells.levels]
     if not any(isinstance(key, str) for key in keys):
         return Cells(spread(keys, cells.values), "number")
-    if counters is None:
+    try:
         return Cells(spread(days(parse_dates(name, text)), cells.values), "number")
-    _, first, place = np.unique(counters, return_index=True, return_inverse=True)
-    levels = tuple(cells.levels[level] for level in first)
-    return Cells(spread(place, cells.values), "label", levels, ordered=True)
+    except DataError:
+        if counters is None:
+            raise
+    order = np.argsort(counters)
+    levels = tuple(cells.levels[level] for level in order)
+    return Cells(spread(np.argsort(order), cells.values), "label", levels, ordered=True)
 
 
 def _counters(text: list[str]) -> list[float] | None:

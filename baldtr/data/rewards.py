@@ -27,7 +27,8 @@ def read_rewards(
             recorded = follow_up.lost & ~np.isnan(reward)
             if recorded.any():
                 table.note(
-                    f"{name!r} counts as unknown on {count(recorded.sum(), 'censored row')}."
+                    f"{name!r} counts as unknown on {count(recorded.sum(), 'censored row')}.",
+                    doubt=bool(recorded.mean() > 0.5),
                 )
     reward[follow_up.lost] = np.nan
 
@@ -83,7 +84,11 @@ def _outcome_as_rewards(
         table.note(
             f"{name!r} is recorded for {count((recorded & lost).sum(), 'censored subject')} "
             f"({table.who(final_rows[recorded & lost])}), and counts as unknown.",
-            doubt=bool((recorded & follow_up.lost_after_reward[layout.last]).any()),
+            # Either is a sign that `early_end` or `censored` does not mean what the user thinks.
+            doubt=bool(
+                (recorded & follow_up.lost_after_reward[layout.last]).any()
+                or (recorded & lost).mean() > 0.5
+            ),
         )
     reward = np.zeros(len(layout.rows))
     reward[layout.last[~lost]] = outcome[~lost]

@@ -101,7 +101,7 @@ class Sources:
         roles = self.roles
         for name in (*roles.id, roles.time, *self.columns):
             column, lag = split_lag(name)
-            if name == "step" and name != roles.time:
+            if name == "step" and (name != roles.time or name in self.columns):
                 meaning = "the number of the step"
             elif lag and column in self.columns and self.columns[column].role != "baseline":
                 meaning = f"lag {lag} of {column!r}, which is made for you"

@@ -14,7 +14,7 @@ from baldtr.errors import ArgumentError, DataError, some, suggestion
 _YES_NO = {"yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0, "t": 1.0, "f": 0.0}
 _DECIMAL_COMMA = re.compile(r"[-+]?[\d.]+,[\d,.]+")
 _NEAR_NUMBER = re.compile(r"[<>≤≥=~ ]*[-+]?\d[\d.,]* ?[^\d\s]*")
-_PLACEHOLDERS = {"na", "n/a", "nan", "<na>", "null", "missing", "unknown", ".", "-", "?", "inf"}
+PLACEHOLDERS = {"na", "n/a", "nan", "<na>", "null", "missing", "unknown", ".", "-", "?", "inf"}
 _FEW_LEVELS = 10
 
 
@@ -39,7 +39,9 @@ def _from_polars(column: Any) -> Any:
         return pd.Categorical(column.to_list(), column.dtype.categories.to_list(), ordered=True)
     if kind == "Categorical":
         return pd.Categorical(column.to_list())
-    return pd.Series(column.to_list()) if column.dtype.is_nested() else column.to_numpy()
+    if column.dtype.is_nested() or getattr(column.dtype, "time_zone", None):
+        return pd.Series(column.to_list())
+    return column.to_numpy()
 
 
 def require_columns(frame: pd.DataFrame, argument: str, names: Sequence[str]) -> None:
@@ -87,10 +89,7 @@ class Table:
 
     def cells(self, name: str) -> Cells:
         if name not in self._cells:
-            try:
-                cells, merged = read_cells(self.frame[name])
-            except (TypeError, NotImplementedError) as error:
-                raise DataError(f"Column {name!r} must hold one value per cell.") from error
+            cells, merged = read_cells(self.frame[name])
             infinite = np.isinf(cells.values)
             if infinite.any():
                 raise DataError(
@@ -125,9 +124,9 @@ class Table:
         elif n_numbers and not mixed_labels:
             ambiguous = len(words) > 0
         elif n_numbers:
-            ambiguous = any(w in _PLACEHOLDERS or _DECIMAL_COMMA.fullmatch(w) for w in words)
+            ambiguous = any(w in PLACEHOLDERS or _DECIMAL_COMMA.fullmatch(w) for w in words)
         else:
-            measured = [word for word in words if word not in _PLACEHOLDERS]
+            measured = [word for word in words if word not in PLACEHOLDERS]
             ambiguous = len(measured) > 0 and all(map(_NEAR_NUMBER.fullmatch, measured))
             ambiguous = ambiguous and any(map(_DECIMAL_COMMA.fullmatch, measured))
         if ambiguous:

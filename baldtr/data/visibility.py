@@ -29,6 +29,8 @@ def why_unknown(
         if present is None:
             return f"but {column!r} is in `baseline`, so it has no lags. Use {column!r} itself."
         return None if sources[column].delay or present.any() else "which is empty on every row."
+    if lag and column in (*roles.id, roles.time):
+        return f"but {column!r} has no lags, since it is not in `covariates`."
     if name == roles.action:
         return f"the current action, which is not visible here. The last one is '{name}_lag1'."
     if roles.reward in (name, column) and roles.kind != "reward":

@@ -27,8 +27,9 @@ def to_long(
     wide = as_pandas(df)
     if "time" in options:
         raise ArgumentError("from_wide() takes no `time`: the steps are the entries of `action`.")
-    if all(given is None for given in (per_step["reward"], per_step["event"], options["outcome"])):
-        raise ArgumentError("Give one of `reward`, `outcome` and `event`.")
+    earned = (per_step["reward"], per_step["event"], options["outcome"])
+    if sum(given is not None for given in earned) != 1:
+        raise ArgumentError("Give exactly one of `reward`, `outcome` and `event`.")
     fixed = {
         argument: names(options.get(argument))
         for argument in ("id", "baseline", "outcome", "sampling_weight", "cluster")
@@ -98,8 +99,8 @@ class _Plan:
         if argument == "covariates":
             return [self._claim(argument, *group) for group in self._group(given).items()]
         columns = self._one_each(argument, given)
-        stem = _shared_stem(columns)
-        if stem is None or stem in self.taken or stem in self.columns:
+        stem = _shared_stem(columns) or _only_name(columns)
+        if stem is None or stem == "step" or stem in self.taken or stem in self.columns:
             stem = _DEFAULT_NAMES.get(argument, argument)
         return self._claim(argument, stem, columns)
 
@@ -122,12 +123,17 @@ class _Plan:
                         and not known_by_then
                     ):
                         raise DataError(
-                            f"Column {name!r} is named in both `{made_as}` and `{argument}`. It can "
-                            "have only one of these roles, or be a covariate of a later step."
+                            f"Column {name!r} is named in both `{made_as}` and `{argument}`. It "
+                            "can have only one of these roles, or be a covariate of a later step."
                         )
 
     def _claim(self, argument: str, name: str, columns: PerStep) -> str:
         require_columns(self.wide, argument, [column for column in columns if column is not None])
+        if name in self.taken and name in columns:
+            raise DataError(
+                f"Column {name!r} is named in `{argument}`, and also as a column that is fixed per "
+                "subject (`id`, `baseline` or `outcome`). It can have only one of these roles."
+            )
         if name in self.taken or name in self.columns:
             raise DataError(
                 f"The columns of `{argument}` ({some(filter(None, columns))}) would be called "
@@ -199,6 +205,13 @@ def _shared_stem(columns: PerStep) -> str | None:
     return stems.pop() if shared else None
 
 
+def _only_name(columns: PerStep) -> str | None:
+    """The name of a column that serves alone, without its suffix if that is its step's number."""
+    name, *others = {name for name in columns if name is not None}
+    stem, number = _split(name)
+    return None if others else stem if number == columns.index(name) + 1 else name
+
+
 def _stack(wide: pd.DataFrame, columns: PerStep) -> pd.Series:
     """The columns end to end, empty at the steps that have none."""
     n = len(wide)
@@ -211,7 +224,10 @@ def _stack(wide: pd.DataFrame, columns: PerStep) -> pd.Series:
     parts = [part for part in parts if part.notna().any()] or parts
     stacked = pd.concat(parts)
     if all(isinstance(part.dtype, pd.CategoricalDtype) for part in parts):
-        stacked = stacked.astype("category")
+        # Stata's reader leaves out the labels that a column does not use.
+        widest = max(parts, key=lambda part: len(part.cat.categories))
+        covers = stacked.dropna().isin(widest.cat.categories).all()
+        stacked = stacked.astype(widest.dtype if covers else "category")
     elif stacked.dtype.kind in "iub" and len(parts) < len(columns):
         stacked = stacked.convert_dtypes()
     return stacked.reindex(pd.RangeIndex(n * len(columns)))
