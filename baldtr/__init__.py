@@ -1,1 +1,62 @@
 """Evaluate dynamic treatment regimes with optimal balancing weights."""
+
+from baldtr import datasets
+from baldtr.api.evaluate import evaluate
+from baldtr.api.simulation_study import simulation_study
+from baldtr.data.grid import regular_grid
+from baldtr.data.trajectories import Trajectories
+from baldtr.errors import (
+    ArgumentError,
+    BaldtrError,
+    BaldtrWarning,
+    DataError,
+    DataWarning,
+    FormulaError,
+    LimitError,
+    ModelError,
+    ModelWarning,
+    RegimeError,
+    SolverError,
+    SupportError,
+    SupportWarning,
+)
+from baldtr.results.evaluation import Evaluation
+from baldtr.spec import kernels
+from baldtr.spec.models import known, linear, pooled
+from baldtr.spec.regimes import Regime, dynamic, grace, observed, rule, shift, static, stochastic
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ArgumentError",
+    "BaldtrError",
+    "BaldtrWarning",
+    "DataError",
+    "DataWarning",
+    "Evaluation",
+    "FormulaError",
+    "LimitError",
+    "ModelError",
+    "ModelWarning",
+    "Regime",
+    "RegimeError",
+    "SolverError",
+    "SupportError",
+    "SupportWarning",
+    "Trajectories",
+    "datasets",
+    "dynamic",
+    "evaluate",
+    "grace",
+    "kernels",
+    "known",
+    "linear",
+    "observed",
+    "pooled",
+    "regular_grid",
+    "rule",
+    "shift",
+    "simulation_study",
+    "static",
+    "stochastic",
+]

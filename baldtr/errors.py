@@ -1,7 +1,9 @@
 """Exceptions, warnings, and the wording that their messages share."""
 
+import math
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Integral, Real
 from typing import Any
 
 
@@ -79,3 +81,14 @@ def require_choice(argument: str, value: Any, choices: Iterable[str]) -> None:
             f"`{argument}` must be one of {some(options, len(options))}, not {value!r}."
             + suggestion(value, options)
         )
+
+
+def require_positive(what: str, value: Any) -> None:
+    if isinstance(value, bool) or not (isinstance(value, Real) and 0 < float(value) < math.inf):
+        raise ArgumentError(f"{what} must be a positive number, not {value!r}.")
+
+
+def require_count(what: str, value: Any, least: int, most: float = math.inf) -> None:
+    if isinstance(value, bool) or not (isinstance(value, Integral) and least <= int(value) <= most):
+        bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
+        raise ArgumentError(f"{what} must be a whole number {bounds}, not {value!r}.")

@@ -1,0 +1,52 @@
+"""Simulated data. Each simulator knows the true values of its regimes."""
+
+from baldtr.datasets.clinical import (
+    clustered,
+    competing_events,
+    informative_dropout,
+    shifted_dose,
+    survey,
+)
+from baldtr.datasets.complete import (
+    curved,
+    distorted,
+    early_outcome,
+    early_treatment,
+    four_arms,
+    long_horizon,
+    noise_covariates,
+    rare_outcome,
+    rough_outcome,
+    rough_treatment,
+    skewed,
+    small_smart,
+    thin_cells,
+    weak_overlap,
+)
+from baldtr.datasets.paper import kallus_dtr, kallus_itr
+from baldtr.datasets.simulation import Simulation
+
+__all__ = [
+    "Simulation",
+    "clustered",
+    "competing_events",
+    "curved",
+    "distorted",
+    "early_outcome",
+    "early_treatment",
+    "four_arms",
+    "informative_dropout",
+    "kallus_dtr",
+    "kallus_itr",
+    "long_horizon",
+    "noise_covariates",
+    "rare_outcome",
+    "rough_outcome",
+    "rough_treatment",
+    "shifted_dose",
+    "skewed",
+    "small_smart",
+    "survey",
+    "thin_cells",
+    "weak_overlap",
+]

@@ -1,0 +1,60 @@
+"""Estimates that use an outcome model, and their errors."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from baldtr.arrays import Floats
+from baldtr.engine.backward import StageFit
+from baldtr.engine.estimate import Estimate, by_unit
+from baldtr.engine.inverse import propensity_influence
+from baldtr.engine.study import Study
+from baldtr.nuisance.outcome import RidgeFit
+from baldtr.nuisance.ratios import Ratios
+from baldtr.numerics.ridge import P
+
+
+def effective_weights(
+    fits: Sequence[StageFit], start: Floats, weights: Sequence[Floats]
+) -> tuple[list[Floats], dict[Hashable, Floats]]:
+    """The signed weights that the estimate puts on each reward, and the bias that they leave open."""
+    effective: list[Floats] = []
+    imbalance: dict[Hashable, Floats] = {}
+    for fit in fits:
+        incoming, own = fit.stage.incoming(start, effective), weights[fit.stage.index]
+        for part in reversed(fit.fits):
+            own = own + part.implied_weights(incoming, own)
+            if isinstance(part, RidgeFit):
+                deviation = np.sqrt(fit.noise * part.ridge.plausible) / start.sum()
+                imbalance[fit.stage.index] = deviation * part.imbalance(incoming, own)
+        effective.append(own)
+    return effective, imbalance
+
+
+def augmented_estimate(
+    study: Study,
+    fits: Sequence[StageFit],
+    start: Floats,
+    weights: Sequence[Floats],
+    ess: float,
+    ratios: Ratios | None = None,
+) -> Estimate:
+    """With `ratios`, the weights are inverse probabilities whose models add to the error."""
+    total = start.sum()
+    plug_in = start @ fits[0].value / total
+    corrections = [weights[fit.stage.index] * fit.residual for fit in fits]
+    effective, imbalance = effective_weights(fits, start, weights)
+    influence = start * (fits[0].value - plug_in)
+    variance = influence**2
+    for fit, own in zip(fits, effective, strict=True):
+        # A row that the model interpolates says nothing of its own noise; it gets the stage's.
+        exact = fit.unexplained < 1e-6
+        residual = fit.residual / np.maximum(fit.unexplained, 1e-6) ** P.get("hc", 0.5)
+        influence[fit.stage.subjects] += own * np.where(exact, np.sqrt(fit.noise), residual)
+        variance[fit.stage.subjects] += own**2 * fit.noise
+    if ratios is not None:
+        stages = [fit.stage for fit in fits]
+        sensitivity = [s.spread(c, len(start)) for s, c in zip(stages, corrections, strict=True)]
+        influence += propensity_influence(stages, ratios, sensitivity)[0]
+    value = plug_in + sum(part.sum() for part in corrections) / total
+    return Estimate(float(value), *by_unit(influence / total, variance, study.unit), ess, imbalance)

@@ -1,0 +1,65 @@
+"""Estimates that are weighted means of rewards, and the errors of inverse probability weights."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from baldtr.arrays import Floats
+from baldtr.engine.estimate import Estimate, by_unit
+from baldtr.engine.methods import Method
+from baldtr.engine.study import Study
+from baldtr.nuisance.ratios import Ratios
+from baldtr.nuisance.stages import Stage
+
+MOST_LEVERAGE = 0.75
+
+
+def weighted_estimate(
+    study: Study,
+    method: Method,
+    start: Floats,
+    weights: Sequence[Floats],
+    ratios: Ratios | None,
+    ess: float,
+) -> Estimate:
+    """Sum each stage's weighted mean reward. `weights` has every subject's weight at each stage."""
+    total, stages = start.sum(), study.stages[: len(weights)]
+    if method.normalised and not weights[-1].any():
+        return Estimate(np.nan, np.full(study.unit.max() + 1, np.nan), 1.0, 0.0)
+    value, influence, variance = 0.0, np.zeros(len(start)), np.zeros(len(start))
+    sensitivity = [np.zeros(len(start)) for _ in stages]
+    for stage, own in zip(stages, weights, strict=True):
+        reward = stage.spread(stage.reward, len(start))
+        mean = own @ reward / total
+        deviation = own * reward - mean * (own if method.normalised else start)
+        value, influence = value + mean, influence + deviation
+        variance += own**2 * reward.var()
+        owner = -1 if method.whole_trajectory else stage.index
+        sensitivity[owner] += deviation if method.normalised else own * reward
+    if ratios is not None:
+        through_models, leverage = propensity_influence(stages, ratios, sensitivity)
+        influence = (influence + through_models) / np.sqrt(1 - np.minimum(leverage, MOST_LEVERAGE))
+    return Estimate(float(value), *by_unit(influence / total, variance, study.unit), ess)
+
+
+def propensity_influence(
+    stages: Sequence[Stage], ratios: Ratios, sensitivity: Sequence[Floats]
+) -> tuple[Floats, Floats]:
+    """Each subject's influence through the fitted probabilities, and pull on their own weight.
+
+    `sensitivity` is the estimate's derivative in the log of each subject's weight at each stage.
+    """
+    n_subjects = len(sensitivity[0])
+    downstream = defaultdict(lambda: np.zeros(n_subjects), enumerate(sensitivity))
+    for stage in reversed(stages):
+        if stage.parent is not None:
+            downstream[stage.parent] = downstream[stage.parent] + downstream[stage.index]
+    influence, leverage = np.zeros(n_subjects), np.zeros(n_subjects)
+    for fit, origin in ratios.origins:
+        if fit.likelihood is not None:
+            pull = np.concatenate([downstream[c.stage.index][c.subjects] for c in fit.choices])
+            moved = fit.likelihood.influence(pull, origin[:, fit.likelihood.classes])
+            influence += np.bincount(fit.subjects, moved, n_subjects)
+            leverage += np.bincount(fit.subjects, fit.likelihood.leverage * (pull != 0), n_subjects)
+    return influence, leverage

@@ -1,0 +1,180 @@
+"""Evaluate one regime: join the backward and forward recursions as each method requires."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from baldtr.arrays import Floats
+from baldtr.engine.augmented import augmented_estimate
+from baldtr.engine.backward import Fitter, StageFit, backward
+from baldtr.engine.estimate import Estimate
+from baldtr.engine.inverse import weighted_estimate
+from baldtr.engine.methods import METHODS, Method
+from baldtr.engine.study import Study
+from baldtr.engine.weights import Balancer, cumulative, held
+from baldtr.errors import RegimeError
+from baldtr.nuisance.outcome import FormulaDesign, FormulaFit, LearnerFit, RidgeFit
+from baldtr.nuisance.ratios import Ratios
+from baldtr.nuisance.stages import Kind, Stage
+from baldtr.numerics.linalg import effective_size
+from baldtr.spec.models import Default, Learner, Regression
+from baldtr.spec.regimes import Regime
+from baldtr.spec.target import Target
+
+
+def regime_targets(study: Study, regime: Regime) -> list[Target]:
+    """One target per stage. At a stage of loss the only wanted action is to stay."""
+    policy = regime.policy()
+    return [
+        stage.decision.require_possible(policy(stage.decision))
+        if stage.decides
+        else Target.certain(stage.action)
+        for stage in study.stages
+    ]
+
+
+@dataclass(eq=False)
+class Run:
+    """The models of one regime, which its methods and subgroups share."""
+
+    study: Study
+    targets: list[Target]
+    _fits: dict[Hashable, list[StageFit]] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def ratios(self) -> Ratios:
+        return self.study.probabilities.ratios(self.targets)
+
+    def fits(self, method: Method, horizon: int | None = None) -> list[StageFit]:
+        """The analyst's outcome model, the default one, or for `balanced_dr`, one after the other."""
+        given = method.augmented and not all(
+            isinstance(model, Default) for model in self.study.settings.outcome_model
+        )
+        ridge = not given or method.weighting == "carried"
+        if (given, ridge) not in self._fits:
+            fitters = partial(self._fitters, given=given, ridge=ridge)
+            self._fits[given, ridge] = backward(self.study.stages, fitters)
+        whole = self._fits[given, ridge]
+        if horizon is None or horizon == self.study.data.n_steps:
+            return whole
+        return backward(
+            self.stages(horizon), lambda stage: [fit.refit for fit in whole[stage.index].fits]
+        )
+
+    def stages(self, horizon: int) -> list[Stage]:
+        """Those up to the reward of the given step."""
+        return [
+            stage
+            for stage in self.study.stages
+            if stage.step.number + (stage.kind is Kind.RETURN) <= horizon
+        ]
+
+    def _fitters(self, stage: Stage, given: bool, ridge: bool) -> list[Fitter]:
+        study, target = self.study, self.targets[stage.index]
+        model = study.settings.outcome_model[stage.step.number - 1]
+        fitters: list[Fitter] = []
+        if given and isinstance(model, Regression):
+            logistic = study.data.is_risk and not model.least_squares
+            fitters.append(partial(FormulaFit, FormulaDesign.of(model, stage, target), logistic))
+        elif given and isinstance(model, Learner):
+            fitters.append(partial(LearnerFit, model, stage, target, study.folds))
+        if ridge or not fitters:
+            fitters.append(partial(RidgeFit.learn, study.features[stage.index], target))
+        return fitters
+
+
+@dataclass(eq=False)
+class Population:
+    """One regime in the whole sample or in a subgroup."""
+
+    run: Run
+    start: Floats
+    _weights: dict[Hashable, list[Floats]] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def balancer(self) -> Balancer:
+        return Balancer(self.run.study, self.run.targets, self.start)
+
+    @cached_property
+    def stepwise_factors(self) -> list[Floats]:
+        return self.balancer.stepwise()
+
+    def weights(self, method: Method) -> list[Floats]:
+        """Each stage's cumulative weights, before any normalising."""
+        learned = method.weighting == "carried" and self.run.study.settings.kernel is None
+        fits = self.run.fits(method) if learned else None
+        key = (method.weighting, id(fits))
+        if key not in self._weights:
+            self._weights[key] = self._weigh(method, fits)
+        return self._weights[key]
+
+    def subject_weights(self, method: Method, horizon: int) -> list[Floats]:
+        """At each stage, the weight by which the method multiplies every subject's reward."""
+        stages = self.run.stages(horizon)
+        weights = held(stages, self.start, self.weights(method))
+        if method.whole_trajectory:
+            whole = self.start.copy()
+            for stage in stages:
+                whole[stage.subjects] *= self.run.ratios.factors[stage.index]
+            weights = [self._truncated(whole)] * len(stages)
+        if method.normalised:
+            return [one * (self.start.sum() / (one.sum() or 1)) for one in weights]
+        return weights
+
+    def stage_weights(self, method: Method, horizon: int) -> list[Floats]:
+        """The weights of each stage's entrants; the g-formula's are zero."""
+        weights = self.subject_weights(method, horizon)
+        share = float(method.weighting != "none")
+        return [share * weights[stage.index][stage.subjects] for stage in self.run.stages(horizon)]
+
+    def estimate(self, method: Method, horizon: int) -> Estimate:
+        study, weights = self.run.study, self.subject_weights(method, horizon)
+        # A truncated weight no longer answers to the coefficients, so weights then count as fixed.
+        fitted = method.weighting == "inverse" and study.settings.max_weight is None
+        ratios = self.run.ratios if fitted else None
+        ess = effective_size(weights[-1])
+
+        def augmented() -> Estimate:
+            fits, own = self.run.fits(method, horizon), self.stage_weights(method, horizon)
+            return augmented_estimate(study, fits, self.start, own, ess, ratios)
+
+        if not method.augmented:
+            mean = weighted_estimate(study, method, self.start, weights, ratios, ess)
+            exact = method.weighting == "inverse" or np.isnan(mean.value)
+            return mean if exact else _beside(mean, augmented())
+        if method.weighting == "none" and self._is_blind(method):
+            return _beside(augmented(), self.estimate(METHODS["balanced_dr"], horizon))
+        return augmented()
+
+    def _is_blind(self, method: Method) -> bool:
+        """Whether the outcome model gives no account of its own error."""
+        return any(isinstance(fit.fits[0], LearnerFit) for fit in self.run.fits(method))
+
+    def _weigh(self, method: Method, fits: list[StageFit] | None) -> list[Floats]:
+        stages = self.run.study.stages
+        if method.weighting == "none":
+            return [self.start[stage.subjects] * stage.stays for stage in stages]
+        if method.weighting == "stepwise":
+            return cumulative(stages, self.start, self.stepwise_factors)
+        ratios = self.run.ratios
+        if method.weighting == "carried":
+            return self.balancer.carried(ratios.factors, fits)
+        if ratios.fixed_dose:
+            raise RegimeError(
+                f'a fixed dose has no inverse probability weight, so `method="{method.name}"` '
+                "cannot evaluate it. Use a balancing method, or a `shift` of the dose given."
+            )
+        return [self._truncated(one) for one in cumulative(stages, self.start, ratios.factors)]
+
+    def _truncated(self, weights: Floats) -> Floats:
+        return np.minimum(weights, self.run.study.settings.max_weight or np.inf)
+
+
+def _beside(estimate: Estimate, reference: Estimate) -> Estimate:
+    """The error of an estimate with no bias correction: a corrected one's, plus the gap to it."""
+    gap = {"gap": np.array([estimate.value - reference.value])}
+    return replace(
+        reference, value=estimate.value, ess=estimate.ess, imbalance=reference.imbalance | gap
+    )

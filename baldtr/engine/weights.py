@@ -1,0 +1,135 @@
+"""The forward recursions that give each stage its cumulative weights.
+
+Weights are on the scale of `start`: the sampling weights, set to zero outside a subgroup.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from baldtr.arrays import Floats
+from baldtr.engine.backward import StageFit
+from baldtr.engine.kernel_problem import StageKernel
+from baldtr.engine.study import Study
+from baldtr.errors import SupportError
+from baldtr.nuisance.stages import Stage
+from baldtr.numerics.active_set import solve_active_set
+from baldtr.numerics.constrained import Constraints, solve_cvxpy
+from baldtr.numerics.dual_newton import solve_dual_newton
+from baldtr.numerics.linalg import effective_size
+from baldtr.numerics.problems import FeatureProblem, KernelProblem, Problem
+from baldtr.numerics.ridge import P
+from baldtr.spec.kernels import Gaussian
+from baldtr.spec.target import Target
+
+
+def cumulative(stages: Sequence[Stage], start: Floats, factors: Sequence[Floats]) -> list[Floats]:
+    weights: list[Floats] = []
+    for stage in stages:
+        weights.append(np.minimum(stage.incoming(start, weights) * factors[stage.index], 1e100))
+    return weights
+
+
+def held(stages: Sequence[Stage], start: Floats, weights: Sequence[Floats]) -> list[Floats]:
+    """Every subject's weight at each stage. One whose trajectory has ended keeps the last."""
+    result: list[Floats] = []
+    for stage in stages:
+        result.append((start if stage.parent is None else result[stage.parent]).copy())
+        result[-1][stage.subjects] = weights[stage.index]
+    return result
+
+
+@dataclass(frozen=True)
+class Balancer:
+    """Balances one regime, in one population."""
+
+    study: Study
+    targets: Sequence[Target]
+    start: Floats
+
+    def stepwise(self) -> list[Floats]:
+        """Each stage's own solution of the paper's problem, as a factor."""
+        factors = []
+        for stage in self.study.stages:
+            entrants = self.start[stage.subjects]
+            weights = self._balance(stage, entrants, np.zeros(len(entrants)), None)
+            factors.append(weights / stage.sampling_weight)
+        return factors
+
+    def carried(self, factors: Sequence[Floats], fits: Sequence[StageFit] | None) -> list[Floats]:
+        """Match each stage to the one before it. Without `fits`, the analyst's kernel is used."""
+        stages = self.study.stages
+        inverse = cumulative(stages, self.start, factors)
+        weights: list[Floats] = []
+        for stage in stages:
+            incoming, anchor = stage.incoming(self.start, weights), self._anchor(stage, inverse)
+            weights.append(self._balance(stage, incoming, anchor, fits and fits[stage.index]))
+        return weights
+
+    def kernel(self, stage: Stage) -> StageKernel:
+        kernel = self.study.settings.kernel or Gaussian()
+        return StageKernel(kernel, stage, self.targets[stage.index])
+
+    def _anchor(self, stage: Stage, inverse: Sequence[Floats]) -> Floats:
+        anchor = inverse[stage.index]
+        # A discrete history has no neighbours to lean on, so there a cap would be pure bias.
+        if self.study.inputs[stage.index].cells is not None:
+            return anchor
+        cap = P.get("ac", 1) * max(np.sqrt(effective_size(self.start)), 10) * stage.sampling_weight
+        if P.get("red", 0):
+            return np.where(anchor > cap, cap * (cap / np.maximum(anchor, cap)) ** P["red"], anchor)
+        return np.minimum(anchor, cap)
+
+    def _balance(
+        self, stage: Stage, incoming: Floats, anchor: Floats, fit: StageFit | None
+    ) -> Floats:
+        mass = self.start[stage.subjects] * stage.stays
+        if not incoming.any():
+            return np.zeros(len(mass))
+        if not mass.any():
+            raise SupportError(
+                f"nobody in the subgroup stays past step {stage.step.number}. Stop earlier with "
+                "`horizon`, or use larger subgroups."
+            )
+        settings, gram = self.study.settings, None
+        problem: Problem
+        if fit is not None and fit.ridge is not None:
+            ridge = fit.ridge.ridge
+            precision = ridge.precision
+            if P["wfloor"]:
+                precision = np.concatenate(
+                    [
+                        [0],
+                        1 / ((1 - P["wfloor"]) / precision[1:] + P["wfloor"] * ridge.plausible[1:]),
+                    ]
+                )
+            target = fit.ridge.target.sums(incoming)
+            problem = FeatureProblem(
+                ridge.design, target, precision * settings.penalty, mass, anchor
+            )
+            gram = fit.ridge.features.gram if np.array_equal(mass, stage.mass) else None
+        else:
+            problem = self.kernel(stage).problem(incoming, mass, anchor, settings.penalty)
+        if settings.solver == "cvxpy":
+            return solve_cvxpy(problem, self._constraints(stage, incoming))
+        if isinstance(problem, KernelProblem):
+            return solve_active_set(problem)
+        return solve_dual_newton(problem, gram)
+
+    def _constraints(self, stage: Stage, incoming: Floats) -> Constraints:
+        settings = self.study.settings
+        ceiling = None
+        if settings.max_weight is not None:
+            ceiling = np.full(len(incoming), settings.max_weight)
+        if settings.exact_balance is None:
+            return Constraints(ceiling)
+        terms = settings.exact_balance.learn([stage.history]).matrix(stage.history)
+        if stage.decision.space.continuous:
+            return Constraints(ceiling, terms, incoming @ terms)
+        target, actions = self.targets[stage.index], np.unique(stage.action)
+        return Constraints(
+            ceiling,
+            np.hstack([terms * (stage.action == action)[:, None] for action in actions]),
+            np.concatenate([(incoming * target.chance_of(action)) @ terms for action in actions]),
+        )

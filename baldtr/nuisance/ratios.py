@@ -1,0 +1,168 @@
+"""Inverse probabilities of the actions taken and of staying in follow-up."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from baldtr.arrays import Floats
+from baldtr.data.trajectories import Trajectories
+from baldtr.errors import ModelError
+from baldtr.nuisance.choices import Choice, ChoiceFit, fit_choices
+from baldtr.nuisance.doses import dose_ratio
+from baldtr.nuisance.inputs import StageInputs
+from baldtr.nuisance.known import known_staying, known_treatment
+from baldtr.nuisance.learners import Folds
+from baldtr.nuisance.stages import Kind, Stage
+from baldtr.spec.models import Known, Model, Regression
+from baldtr.spec.target import Target
+
+Label = TypeVar("Label")
+
+
+@dataclass(frozen=True)
+class Ratios:
+    """For one regime: each stage's factor in the inverse probability weight, 0 for the lost."""
+
+    factors: list[Floats]
+    origins: list[tuple[ChoiceFit, Floats]]
+    """For each regression involved, the `origin` of `Likelihood.influence`."""
+    fixed_dose: bool
+    """A dose that does not depend on the one given has no density ratio; its factors are 0."""
+
+
+@dataclass(eq=False)
+class ProbabilityModels:
+    """Fits each model once, when a regime first needs it."""
+
+    data: Trajectories
+    stages: Sequence[Stage]
+    inputs: Sequence[StageInputs]
+    propensity: Sequence[Model]
+    censoring: dict[str, list[Model]]
+    folds: Folds
+    _treatment: list[ChoiceFit] | None = field(default=None, init=False)
+
+    def treatment(self) -> list[ChoiceFit]:
+        if self._treatment is None:
+            labelled = (
+                (None, self.propensity[stage.step.number - 1], self._decision(stage))
+                for stage in self.stages
+                if stage.decides and stage.decision.free.any() and not self.data.actions.continuous
+            )
+            self._treatment = [
+                known_treatment(model, choices, self.data)
+                if isinstance(model, Known)
+                else fit_choices(model, choices, self.folds)
+                for _, model, choices in _gathered(labelled)
+            ]
+        return self._treatment
+
+    @cached_property
+    def staying(self) -> list[tuple[str, ChoiceFit]]:
+        """With the cause of each loss. A later cause is fitted among those not lost to earlier."""
+        return [
+            (
+                cause,
+                known_staying(model, choices, self.data)
+                if isinstance(model, Known)
+                else fit_choices(model, choices, self.folds),
+            )
+            for (cause, _), model, choices in _gathered(self._losses())
+        ]
+
+    def fitted(self) -> Iterator[tuple[str | None, ChoiceFit]]:
+        """The models that have been needed so far, with the cause of loss if they are of one."""
+        yield from ((None, fit) for fit in self._treatment or [])
+        yield from vars(self).get("staying", [])
+
+    def ratios(self, targets: Sequence[Target]) -> Ratios:
+        factors = [stage.stays.astype(float) for stage in self.stages]
+        origins = []
+        for _, fit in self.staying:
+            origins.append((fit, fit.probabilities))
+            for choice, chances in zip(fit.choices, fit.split(fit.probabilities), strict=True):
+                factors[choice.stage.index][choice.rows] /= np.maximum(chances[:, 0], 1e-300)
+        changed = [
+            stage
+            for stage in self.stages
+            if stage.decides
+            and stage.decision.free.any()
+            and not targets[stage.index].keeps(stage.action)
+        ]
+        if self.data.actions.continuous:
+            for stage in changed:
+                factors[stage.index][stage.decision.free] *= self._dose(stage, targets[stage.index])
+            return Ratios(factors, origins, any(not targets[s.index].natural for s in changed))
+        for fit in self.treatment() if changed else []:
+            parts = []
+            for choice, chances in zip(fit.choices, fit.split(fit.probabilities), strict=True):
+                ratio, origin = _action_ratio(choice, chances, targets[choice.stage.index])
+                factors[choice.stage.index][choice.rows] *= ratio
+                parts.append(origin)
+            origins.append((fit, np.vstack(parts)))
+        return Ratios(factors, origins, False)
+
+    def _dose(self, stage: Stage, target: Target) -> Floats | float:
+        if not target.natural:
+            return 0.0
+        model = self.propensity[stage.step.number - 1]
+        return dose_ratio(model, stage, self.inputs[stage.index], target.actions[:, 0], self.folds)
+
+    def _decision(self, stage: Stage) -> Choice:
+        decision = stage.decision
+        rows = np.flatnonzero(decision.free)
+        return Choice(
+            stage,
+            self.inputs[stage.index],
+            rows,
+            decision.action[rows].astype(int),
+            len(decision.space.labels),
+            None if decision.allowed is None else decision.allowed[rows],
+        )
+
+    def _losses(self) -> Iterator[tuple[tuple[str, Kind], Model, Choice]]:
+        for stage in self.stages:
+            if not stage.losses:
+                continue
+            inputs = self.inputs[stage.index]
+            if stage.decides:
+                inputs = StageInputs(stage.seen_at(stage.action), inputs.doses)
+            at_risk = np.ones(len(stage.rows), dtype=bool)
+            for cause, lost in stage.losses.items():
+                choice = Choice(
+                    stage, inputs, np.flatnonzero(at_risk), lost[at_risk].astype(int), 2
+                )
+                yield (cause, stage.kind), self.censoring[cause][stage.step.number - 1], choice
+                at_risk &= ~lost
+
+
+def _gathered(
+    labelled: Iterator[tuple[Label, Model, Choice]],
+) -> Iterator[tuple[Label, Model, list[Choice]]]:
+    """Join the steps that one model spans."""
+    groups = defaultdict(list)
+    for label, model, choice in labelled:
+        spans = isinstance(model, Known) or (isinstance(model, Regression) and model.pooled)
+        groups[label, model, None if spans else choice.stage.index].append(choice)
+    return ((label, model, choices) for (label, model, _), choices in groups.items())
+
+
+def _action_ratio(choice: Choice, chances: Floats, target: Target) -> tuple[Floats, Floats]:
+    own = (np.arange(len(chances)), choice.taken)
+    received = np.maximum(chances[own], 1e-300)
+    if not target.natural:
+        return target.chance_of(choice.stage.action)[choice.rows] / received, chances
+    arrival = np.eye(choice.n_classes)[choice.taken]
+    if target.arrival is not None:
+        arrival = target.arrival[choice.rows]
+    leading = np.where(arrival > 0, chances, 0)
+    if np.isnan(leading).any():
+        raise ModelError(
+            "This regime needs the probability of every action. Give `known` a table of them."
+        )
+    total = leading.sum(axis=1)
+    return total / received, leading / np.maximum(total, 1e-300)[:, None]

@@ -1,0 +1,102 @@
+"""The balancing problem in its two forms, and the test that every answer must pass.
+
+Both choose ω ≥ 0 with a given total to minimise
+
+    imbalance(ω)² + λ Σ (ω − anchor)² / mass.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from baldtr.arrays import Floats, Ints
+from baldtr.errors import SolverError
+from baldtr.numerics.design import Design
+
+KKT_TOLERANCE = 1e-7
+
+
+@dataclass(frozen=True)
+class KernelProblem:
+    """Imbalance² is ω'Kω − 2 b'ω plus a constant, with K block-diagonal.
+
+    Rows in no block have no mass and get no weight.
+    """
+
+    blocks: list[tuple[Ints, Floats]]
+    pull: Floats
+    """b: each row's inner product with the target."""
+    mass: Floats
+    anchor: Floats
+    total: float
+    penalty: float
+
+    def half_gradient(self, weights: Floats) -> Floats:
+        gradient = np.zeros(len(weights))
+        for rows, kernel in self.blocks:
+            own = weights[rows]
+            gradient[rows] = (
+                kernel @ own
+                - self.pull[rows]
+                + self.penalty * (own - self.anchor[rows]) / self.mass[rows]
+            )
+        return gradient
+
+    def gradient_scale(self) -> float:
+        return float(np.abs(self.pull).max()) + self.penalty
+
+
+@dataclass(frozen=True)
+class FeatureProblem:
+    """Imbalance² / λ is Σ (F'ω − target)² / precision, over all columns but the first.
+
+    The first column is constant: its target is the total, and its precision is 0.
+    """
+
+    design: Design
+    target: Floats
+    precision: Floats
+    mass: Floats
+    anchor: Floats
+
+    @property
+    def total(self) -> float:
+        return float(self.target[0])
+
+    def half_gradient(self, weights: Floats) -> Floats:
+        imbalance = self._over_precision(self.design.sums(weights) - self.target)
+        moved = np.divide(
+            weights - self.anchor, self.mass, out=np.zeros(len(weights)), where=self.mass > 0
+        )
+        return self.design.times(imbalance) + moved
+
+    def gradient_scale(self) -> float:
+        # Features are centred, so a column's sum is of the size of the root of the total.
+        size = np.abs(self.target) + np.sqrt(self.total)
+        return float(self._over_precision(size).max()) + 1
+
+    def _over_precision(self, values: Floats) -> Floats:
+        return np.concatenate([[0.0], values[1:] / self.precision[1:]])
+
+
+Problem = KernelProblem | FeatureProblem
+
+
+def kkt_violation(problem: Problem, weights: Floats) -> float:
+    """How far the weights are from optimal, relative to the size of the problem's terms."""
+    if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.sum() > 0):
+        return np.inf
+    gradient = problem.half_gradient(weights)
+    gradient -= gradient @ weights / weights.sum()
+    slope = max(np.abs(gradient[weights > 0]).max(), -gradient[problem.mass > 0].min())
+    return max(slope / problem.gradient_scale(), abs(weights.sum() / problem.total - 1))
+
+
+def require_optimal(problem: Problem, weights: Floats) -> Floats:
+    violation = kkt_violation(problem, weights)
+    if not violation <= KKT_TOLERANCE:
+        raise SolverError(
+            f"The balancing weights did not converge (optimality is off by {violation:.1g}), so "
+            "none are returned. Raise `penalty`, or standardise the kernel's inputs."
+        )
+    return weights

@@ -1,0 +1,186 @@
+"""The result of `evaluate`."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from baldtr.engine.analysis import Analysis
+from baldtr.errors import (
+    ArgumentError,
+    BaldtrWarning,
+    DataWarning,
+    SupportWarning,
+    require_choice,
+    require_count,
+    some,
+)
+from baldtr.numerics.threads import one_blas_thread
+from baldtr.results.display import Page, Section, readable
+from baldtr.results.estimand import estimand
+from baldtr.results.estimates import EstimateTables
+from baldtr.results.inference import Joint
+from baldtr.results.model_tables import coefficients_table, model_doubts, propensities_table
+from baldtr.results.support import judge
+from baldtr.results.weight_tables import balance_table, diagnostics_table, weights_table
+from baldtr.spec.models import describe
+from baldtr.spec.regimes import Regime
+
+
+class Evaluation(EstimateTables):
+    """The values of some regimes. Tables by step or subgroup are computed when first asked for.
+
+    Attributes:
+        estimand: What a value is, in words.
+        warnings: Every doubt about the data, the models and the support.
+    """
+
+    def __init__(
+        self,
+        analysis: Analysis,
+        regimes: Mapping[str, Regime],
+        level: float,
+        n_bootstrap: int | None,
+        n_jobs: int | None,
+    ) -> None:
+        self.data = analysis.study.data
+        self.regimes, self.level = tuple(regimes), level
+        self.methods = tuple(method.name for method in analysis.methods)
+        self.estimand = estimand(self.data)
+        self._analysis, self._n_bootstrap, self._n_jobs = analysis, n_bootstrap, n_jobs
+        self._descriptions = {name: str(regime) for name, regime in regimes.items()}
+        self._joints: dict[tuple[str | None, str], dict[Any, Joint]] = {}
+        self.joints(None, "value")
+        self._support = {
+            name: judge(population, list(analysis.methods))
+            for name, population in analysis.populations.items()
+        }
+        self.warnings: tuple[BaldtrWarning, ...] = (
+            *map(DataWarning, self.data.doubts),
+            *model_doubts(analysis),
+            *self._support_doubts(),
+        )
+
+    @one_blas_thread()
+    def joints(self, by: str | None, quantity: str) -> dict[Any, Joint]:
+        if (by, quantity) not in self._joints:
+            data, rmst = self.data, quantity == "rmst"
+            if rmst and data.roles.kind != "event":
+                raise ArgumentError('`quantity="rmst"` needs data with an `event`.')
+            if self._n_bootstrap is None:
+                estimates = self._analysis.estimates(by, rmst)
+            else:
+                estimates = self._analysis.bootstrapped(by, rmst, self._n_bootstrap, self._n_jobs)
+            self._joints[by, quantity] = {
+                key: Joint.of(row, data.is_risk and not rmst) for key, row in estimates.items()
+            }
+        return self._joints[by, quantity]
+
+    def weights(self) -> pd.DataFrame:
+        """The cumulative weight of each row, for each regime and method; 1 is an average subject."""
+        return weights_table(self._analysis)
+
+    def balance(self, by: str | None = None, *, lags: int = 1) -> pd.DataFrame:
+        """Standardised differences between those who took an action and those who should.
+
+        Sizes are averaged over the actions, unless `by="action"`. `lags` is how far back to look.
+        """
+        if by is not None:
+            require_choice("by", by, ["action"])
+        require_count("`lags`", lags, 0)
+        return balance_table(self._analysis, by is not None, lags)
+
+    @one_blas_thread()
+    def diagnostics(self) -> pd.DataFrame:
+        """Followers, effective sample size, extreme weights and imbalance, by step."""
+        return diagnostics_table(self._analysis)
+
+    def support(self) -> pd.DataFrame:
+        """The judgement of each regime's support: "good", "weak" or "none", and why."""
+        return pd.DataFrame({"regime": name, **vars(one)} for name, one in self._support.items())
+
+    @one_blas_thread()
+    def coefficients(self) -> pd.DataFrame:
+        """The coefficients of the propensity and censoring models, and of an outcome formula."""
+        return coefficients_table(self._analysis)
+
+    @one_blas_thread()
+    def propensities(self) -> pd.DataFrame:
+        """Each row's fitted probability of the action that it took."""
+        return propensities_table(self._analysis.study)
+
+    def summary(self) -> Page:
+        """The printout, with the regimes, models, contrasts and weights beside it."""
+        head, table, *doubts = self._page().sections
+        named = [f"{name}: {text}" for name, text in self._descriptions.items() if name != text]
+        sections: list[Section] = [head, *["\n".join(named)] * bool(named), self._models(), table]
+        if len(self.regimes) > 1:
+            contrasts = readable(self.contrast().drop(columns="reference"), self.level)
+            sections.append((f"Differences from {self.regimes[0]!r}", contrasts))
+        if self.data.roles.kind == "event":
+            rmst = readable(self.tidy(quantity="rmst").drop(columns="ess"), self.level)
+            sections.append(("Restricted mean survival, in steps", rmst))
+        by_step = self.diagnostics().groupby(["regime", "method"], sort=False, as_index=False)
+        weights = (
+            by_step.agg(
+                min_ess=("ess", "min"),
+                max_weight=("max_weight", "max"),
+                max_share_zero=("share_zero", "max"),
+            )
+            .round({"min_ess": 0, "max_weight": 1, "max_share_zero": 2})
+            .astype({"min_ess": int})
+        )
+        return Page([*sections, ("Weights, at their worst step", weights), *doubts])
+
+    def __repr__(self) -> str:
+        return repr(self._page())
+
+    def _repr_html_(self) -> str:
+        return self._page()._repr_html_()
+
+    def _page(self) -> Page:
+        size = f"{self.data.n_subjects:,} subjects"
+        if self.data.cluster is not None:
+            size += f" in {self.data.cluster.max() + 1:,} clusters"
+        if self._n_bootstrap:
+            size += f"; errors from {self._n_bootstrap:,} bootstrap replicates"
+        table = readable(self.tidy(), self.level)
+        table["followers"] = [f"{self._support[name].n_following:,}" for name in table["regime"]]
+        table["support"] = [self._support[name].judgement for name in table["regime"]]
+        doubts = [f"Warning: {doubt}" for doubt in self.warnings]
+        return Page([f"{self.estimand}\n{size}.", ("", table), *doubts])
+
+    def _models(self) -> str:
+        settings, stages = self._analysis.study.settings, self._analysis.study.stages
+        weightings = {method.weighting for method in self._analysis.methods}
+        lines = []
+        if weightings & {"carried", "inverse"}:
+            lines.append(f"Propensity: {describe(settings.propensity)}")
+            for cause in dict.fromkeys(cause for stage in stages for cause in stage.losses):
+                lines.append(f"Censoring by {cause}: {describe(settings.censoring[cause])}")
+        if any(method.augmented for method in self._analysis.methods):
+            lines.append(f"Outcome model: {describe(settings.outcome_model)}")
+        if weightings & {"carried", "stepwise"}:
+            kernels = {"carried": "learned from the outcomes", "stepwise": "Gaussian()"}
+            default = "; ".join(text for name, text in kernels.items() if name in weightings)
+            lines.append(f"Kernel: {settings.kernel or default}, with penalty {settings.penalty:g}")
+        return "\n".join(lines)
+
+    def _support_doubts(self) -> Iterator[SupportWarning]:
+        values = self.joints(None, "value")[None].values.reshape(len(self.regimes), -1)
+        for (name, support), own in zip(self._support.items(), values, strict=True):
+            undefined = [m for m, value in zip(self.methods, own, strict=True) if np.isnan(value)]
+            parts = [support.reason]
+            if support.judgement != "good" and support.extrapolated >= 0.005:
+                parts.append(
+                    f"Up to {support.extrapolated:.0%} of the estimate at a step rests on "
+                    "extrapolation from subjects who did not follow it."
+                )
+            if undefined:
+                parts.append(f"No subject keeps any weight under {some(undefined)}, which is NaN.")
+            if any(parts):
+                strength = "no" if support.judgement == "none" else "weak"
+                yield SupportWarning(
+                    f"Regime {name!r} has {strength} support. {' '.join(filter(None, parts))}"
+                )

@@ -1,0 +1,163 @@
+"""Tables of the weights: by row, summed up by step, and the balance that they reach."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from baldtr.arrays import Floats
+from baldtr.engine.analysis import Analysis
+from baldtr.engine.methods import METHODS, Method
+from baldtr.engine.run import Population
+from baldtr.nuisance.stages import Kind, Stage
+from baldtr.numerics.linalg import effective_size
+from baldtr.results.estimates import unclashed
+from baldtr.results.support import followers
+from baldtr.spec.encoding import named_columns
+
+
+@dataclass(frozen=True)
+class _WeightedStep:
+    regime: str
+    method: Method
+    population: Population
+    stage: Stage
+    incoming: Floats
+    weights: Floats
+    """Of those who enter the decision."""
+    on_rows: Floats
+    """What multiplies the reward of each of the step's rows."""
+
+    @property
+    def labels(self) -> dict[str, object]:
+        return {"regime": self.regime, "method": self.method.name, "step": self.stage.step.number}
+
+
+def _weighted_steps(analysis: Analysis) -> Iterator[_WeightedStep]:
+    study = analysis.study
+    rewarded = {s.step.number: s for s in study.stages if s.kind in (Kind.DECIDE, Kind.REPORT)}
+    for regime, population in analysis.populations.items():
+        for method in analysis.methods:
+            held = population.subject_weights(method, study.data.n_steps)
+            so_far = population.subject_weights(
+                replace(method, whole_trajectory=False), study.data.n_steps
+            )
+            for stage in (stage for stage in study.stages if stage.decides):
+                before = population.start if stage.parent is None else so_far[stage.parent]
+                on_rows = held[rewarded[stage.step.number].index][stage.step.subjects]
+                own = held[stage.index][stage.subjects]
+                yield _WeightedStep(
+                    regime, method, population, stage, before[stage.subjects], own, on_rows
+                )
+
+
+def weights_table(analysis: Analysis) -> pd.DataFrame:
+    data = analysis.study.data
+    rows = np.concatenate([step.rows for step in data.steps])
+    order = np.argsort(rows)
+    steps = np.repeat(np.arange(1, data.n_steps + 1), [len(step.rows) for step in data.steps])
+    weights = np.concatenate([one.on_rows for one in _weighted_steps(analysis)]).reshape(
+        -1, len(rows)
+    )
+    pairs = [(regime, method.name) for regime in analysis.targets for method in analysis.methods]
+    regimes, methods = np.repeat(np.array(pairs, dtype=object), len(rows), axis=0).T
+    own = {"step": np.tile(steps[order], len(pairs)), "regime": regimes, "method": methods}
+    return with_keys(
+        data.keys(np.tile(rows[order], len(pairs))), own | {"weight": weights[:, order].ravel()}
+    )
+
+
+def with_keys(keys: pd.DataFrame, columns: dict[str, np.ndarray]) -> pd.DataFrame:
+    """The user's id and time columns, then ours."""
+    if "step" in keys and np.array_equal(keys["step"], columns["step"]):
+        keys = keys.drop(columns="step")
+    keys = keys.rename(columns=lambda name: unclashed(name, list(columns)))
+    return keys.reset_index(drop=True).assign(**columns)
+
+
+def diagnostics_table(analysis: Analysis) -> pd.DataFrame:
+    following = {name: followers(one.run) for name, one in analysis.populations.items()}
+    return pd.DataFrame(
+        {
+            **one.labels,
+            "n": len(one.on_rows),
+            "n_following": int(following[one.regime][one.stage.index][one.stage.subjects].sum()),
+            "ess": effective_size(one.on_rows),
+            "max_weight": one.on_rows.max(),
+            "share_zero": np.mean(one.on_rows < 1e-8),
+            "imbalance": _imbalance(one),
+        }
+        for one in _weighted_steps(analysis)
+    )
+
+
+def _imbalance(one: _WeightedStep) -> float:
+    """In the kernel that the weights were chosen by; for others, the analyst's or the learned."""
+    population, stage = one.population, one.stage
+    total = population.start.sum()
+    if one.method.weighting == "stepwise":
+        entrants = population.start[stage.subjects]
+        solution = population.stepwise_factors[stage.index] * entrants
+        return population.balancer.kernel(stage).imbalance(entrants, solution) / total
+    if population.run.study.settings.kernel is not None:
+        return population.balancer.kernel(stage).imbalance(one.incoming, one.weights) / total
+    learner = one.method if one.method.weighting == "carried" else METHODS["balanced"]
+    fit = population.run.fits(learner)[stage.index].ridge
+    assert fit is not None
+    gaps = fit.imbalance(one.incoming, one.weights)[1:]
+    return float(np.sqrt(gaps**2 @ (1 / fit.ridge.precision[1:]))) / total
+
+
+def balance_table(analysis: Analysis, by_action: bool, lags: int) -> pd.DataFrame:
+    parts = [part for one in _weighted_steps(analysis) for part in _balance(one, by_action, lags)]
+    columns = [
+        "regime",
+        "method",
+        "step",
+        *["action"] * by_action,
+        "term",
+        "smd_before",
+        "smd_after",
+    ]
+    return pd.DataFrame(parts, columns=columns)
+
+
+def _balance(one: _WeightedStep, by_action: bool, lags: int) -> Iterator[dict[str, object]]:
+    stage, space = one.stage, one.stage.decision.space
+    target = one.population.run.targets[stage.index]
+    terms = named_columns(stage.history, doses=space.continuous, lags=lags)
+    terms = {name: values for name, values in terms.items() if np.ptp(values) > 0}
+    wanted_terms = dict(terms)
+    arms = [("any", np.ones(len(stage.rows)), one.incoming)]
+    if not space.continuous:
+        arms = [
+            (label, 1.0 * (stage.action == code), one.incoming * target.chance_of(code))
+            for code, label in enumerate(space.labels)
+        ]
+    elif np.ptp(stage.action) > 0:
+        terms[stage.decision.action_name] = stage.action
+        wanted_terms[stage.decision.action_name] = (target.actions * target.probabilities).sum(1)
+    arms = [arm for arm in arms if arm[2].any()]
+    if not (terms and arms):
+        return
+    x, wanted_x = np.array(list(terms.values())), np.array(list(wanted_terms.values()))
+    with np.errstate(divide="ignore", invalid="ignore"):  # an arm with no weight has no mean
+        gaps = np.array(
+            [
+                [
+                    (x @ (w * took) / (w @ took) - wanted_x @ wanted / wanted.sum()) / x.std(axis=1)
+                    for w in (stage.mass, one.weights)
+                ]
+                for _, took, wanted in arms
+            ]
+        )
+    labels = [arm[0] for arm in arms]
+    if not by_action:
+        shares = np.array([wanted.sum() for _, _, wanted in arms]) / one.incoming.sum()
+        net, gross = np.tensordot(shares, gaps, 1), np.tensordot(shares, np.abs(gaps), 1)
+        gaps, labels = np.copysign(gross, net)[None], [None]
+    for label, (before, after) in zip(labels, gaps, strict=True):
+        for j, term in enumerate(terms):
+            smd = {"smd_before": before[j], "smd_after": after[j]}
+            yield {**one.labels, "action": label, "term": term, **smd}

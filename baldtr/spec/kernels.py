@@ -1,0 +1,211 @@
+"""Kernels for balancing weights that never see an outcome.
+
+A kernel is zero between rows with different discrete actions. A dose is one more coordinate.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+
+from baldtr.arrays import Floats, Ints
+from baldtr.data.history import History, Variable
+from baldtr.errors import ArgumentError, require_count, require_positive
+from baldtr.numerics.linalg import distinct_rows, matern, squared_distances
+from baldtr.spec.encoding import as_numbers, encode
+
+__all__ = ["Gaussian", "Kernel", "Linear", "Matern", "Polynomial"]
+
+# Row positions, and the doses at which to take them if the action is a dose.
+Points = tuple[Ints, Floats | None]
+
+
+@dataclass(frozen=True)
+class BoundKernel:
+    """A kernel on one step's rows."""
+
+    matched: int
+    """The number of earlier actions that must agree for the kernel not to be zero."""
+    evaluate: Callable[[Points, Points, int], Floats]
+    """Between two sets of points that are known to agree on so many earlier actions."""
+
+
+def earlier_actions(history: History, count: int) -> Ints:
+    """One code for each combination of the last `count` actions."""
+    lags = [v for v in history.variables if v.role == "action" and v.lag <= count]
+    return distinct_rows([as_numbers(history[v.name]) for v in lags], history.size)
+
+
+class Kernel(ABC):
+    """Kernels combine with `+` and `*`, and scale by a positive number."""
+
+    @abstractmethod
+    def bind(self, history: History, dose: Floats | None, *, doses: bool) -> BoundKernel: ...
+
+    def __add__(self, other: "Kernel") -> "Kernel":
+        return _Combined(self, "+", other) if isinstance(other, Kernel) else NotImplemented
+
+    def __mul__(self, other: "Kernel | float") -> "Kernel":
+        if isinstance(other, Kernel):
+            return _Combined(self, "*", other)
+        require_positive("A kernel's multiplier", other)
+        return _Combined(self, "*", _Constant(float(other)))
+
+    __rmul__ = __mul__
+
+
+@dataclass(frozen=True, repr=False)
+class _Constant(Kernel):
+    value: float
+
+    def bind(self, history: History, dose: Floats | None, *, doses: bool) -> BoundKernel:
+        return BoundKernel(0, lambda a, b, _: np.full((len(a[0]), len(b[0])), self.value))
+
+    def __repr__(self) -> str:
+        return f"{self.value:g}"
+
+
+@dataclass(frozen=True, repr=False)
+class _Combined(Kernel):
+    left: Kernel
+    operator: str
+    right: Kernel
+
+    def bind(self, history: History, dose: Floats | None, *, doses: bool) -> BoundKernel:
+        left, right = (part.bind(history, dose, doses=doses) for part in (self.left, self.right))
+        join, matched = (np.add, min) if self.operator == "+" else (np.multiply, max)
+        return BoundKernel(
+            matched(left.matched, right.matched),
+            lambda *points: join(left.evaluate(*points), right.evaluate(*points)),
+        )
+
+    def __repr__(self) -> str:
+        return f"({self.left!r} {self.operator} {self.right!r})"
+
+
+@dataclass(frozen=True)
+class _OnHistory(Kernel):
+    gamma: float | None = None
+    _: KW_ONLY
+    standardize: bool = True
+    history: int | None = None
+    action_history: int = 0
+
+    def __post_init__(self) -> None:
+        if self.gamma is not None:
+            require_positive("`gamma`", self.gamma)
+        if self.history is not None:
+            require_count("`history`", self.history, 0)
+        require_count("`action_history`", self.action_history, 0)
+
+    @abstractmethod
+    def between(self, left: Floats, right: Floats) -> Floats:
+        """The kernel on coordinates that have been multiplied by √gamma."""
+
+    def bind(self, history: History, dose: Floats | None, *, doses: bool) -> BoundKernel:
+        matched = 0 if doses else self.action_history
+        variables = [v for v in history.variables if self._is_coordinate(v, doses)]
+        x = encode(history, variables, doses=doses, standardize=self.standardize).values
+        centre, spread = 0.0, 1.0
+        variance = float(x.var(axis=0).sum())
+        if dose is not None:
+            if self.standardize:
+                centre, spread = float(dose.mean()), float(dose.std()) or 1.0
+            variance += float(dose.var()) / spread**2
+        root = np.sqrt(self.gamma or 1 / (2 * variance or 1))
+        earlier = earlier_actions(history, matched)
+
+        def coordinates(points: Points) -> Floats:
+            rows, at = points
+            own = x[rows] if at is None else np.column_stack([x[rows], (at - centre) / spread])
+            return own * root
+
+        def evaluate(left: Points, right: Points, agreed: int) -> Floats:
+            values = self.between(coordinates(left), coordinates(right))
+            if agreed < matched:
+                values *= earlier[left[0], None] == earlier[right[0]]
+            return values
+
+        return BoundKernel(matched, evaluate)
+
+    def _is_coordinate(self, variable: Variable, doses: bool) -> bool:
+        if variable.role == "action" and variable.lag <= self.action_history:
+            return doses
+        return self.history is None or variable.lag <= self.history
+
+
+def _distances(left: Floats, right: Floats) -> Floats:
+    # Far from the origin, |x|² + |y|² − 2x·y would lose its digits.
+    centre = left.mean(axis=0)
+    return squared_distances(left - centre, right - centre)
+
+
+@dataclass(frozen=True)
+class Gaussian(_OnHistory):
+    """exp(−gamma ‖x − x′‖²).
+
+    Parameters
+    ----------
+    gamma
+        By default, one over twice the total variance of the coordinates.
+    standardize
+        Whether to scale each covariate to unit variance first.
+    history
+        How many earlier steps the kernel sees; `None` is all.
+    action_history
+        How many earlier actions must match exactly.
+    """
+
+    def between(self, left: Floats, right: Floats) -> Floats:
+        values = _distances(left, right)
+        return np.exp(np.negative(values, out=values), out=values)
+
+
+@dataclass(frozen=True)
+class Matern(_OnHistory):
+    """The Matérn kernel of smoothness `nu` at distance √gamma ‖x − x′‖. See `Gaussian`."""
+
+    _: KW_ONLY
+    nu: float = 2.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.nu not in (0.5, 1.5, 2.5):
+            raise ArgumentError(f"`nu` must be 0.5, 1.5 or 2.5, not {self.nu!r}.")
+
+    def between(self, left: Floats, right: Floats) -> Floats:
+        return matern(_distances(left, right), self.nu)
+
+
+@dataclass(frozen=True)
+class Linear(_OnHistory):
+    """1 + gamma x·x′, which balances means. See `Gaussian`."""
+
+    def between(self, left: Floats, right: Floats) -> Floats:
+        return 1 + left @ right.T
+
+
+@dataclass(frozen=True, init=False)
+class Polynomial(_OnHistory):
+    """(1 + gamma x·x′) ** degree, which balances moments up to that degree. See `Gaussian`."""
+
+    degree: int = 2
+
+    def __init__(
+        self,
+        degree: int = 2,
+        *,
+        gamma: float | None = None,
+        standardize: bool = True,
+        history: int | None = None,
+        action_history: int = 0,
+    ) -> None:
+        require_count("`degree`", degree, 1, 10)
+        object.__setattr__(self, "degree", degree)
+        super().__init__(
+            gamma, standardize=standardize, history=history, action_history=action_history
+        )
+
+    def between(self, left: Floats, right: Floats) -> Floats:
+        return (1 + left @ right.T) ** self.degree

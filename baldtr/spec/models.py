@@ -1,0 +1,112 @@
+"""The kinds of model that users may give for the propensity, for censoring and for the outcome."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from baldtr.errors import ArgumentError
+from baldtr.spec.language.formula import Formula
+
+
+@dataclass(frozen=True, eq=False)
+class Default:
+    def __str__(self) -> str:
+        return "ridge regression on the whole history"
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    formula: Formula
+    pooled: bool = False
+    least_squares: bool = False
+
+    def __str__(self) -> str:
+        return self.formula.text + (", pooled over steps" if self.pooled else "")
+
+
+@dataclass(frozen=True, eq=False)
+class Known:
+    probability: Mapping[Any, float] | float | str
+
+    def __str__(self) -> str:
+        return f"known, {self.probability!r}"
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    estimator: Any
+    folds: int = 5
+
+    def __str__(self) -> str:
+        return f"{type(self.estimator).__name__}, cross-fitted in {self.folds} folds"
+
+
+Model = Default | Regression | Known | Learner
+
+
+def pooled(formula: str) -> Regression:
+    """One model for all steps together. The formula may use `step`."""
+    return Regression(_formula(formula), pooled=True)
+
+
+def linear(formula: str) -> Regression:
+    """An outcome model fitted by least squares, even where the value is a risk."""
+    return Regression(_formula(formula), least_squares=True)
+
+
+def known(p: Mapping[Any, float] | float | str) -> Known:
+    """Probabilities fixed by design.
+
+    `p` is `{action: probability}`, or a number or column with the probability of the action
+    received. For censoring, it is the probability of staying.
+    """
+    if not isinstance(p, str):
+        chances = list(p.values()) if isinstance(p, Mapping) else [p]
+        try:
+            valid = all(0 <= float(chance) <= 1 for chance in chances)
+        except (TypeError, ValueError):
+            valid = False
+        if not valid:
+            raise ArgumentError(f"`known` takes probabilities from 0 to 1, or a column, not {p!r}.")
+        if isinstance(p, Mapping) and abs(sum(map(float, chances)) - 1) > 1e-6:
+            raise ArgumentError(f"The probabilities in `known` must sum to 1, unlike {p!r}.")
+    return Known(p)
+
+
+def per_step(argument: str, given: Any, n_steps: int) -> list[Model]:
+    """One model per step. Steps that share a pooled model share one object."""
+    if isinstance(given, Sequence) and not isinstance(given, str):
+        if len(given) != n_steps:
+            raise ArgumentError(
+                f"`{argument}` lists {len(given)} models, but the data have {n_steps} steps."
+            )
+        return [_model(argument, one) for one in given]
+    return [_model(argument, given)] * n_steps
+
+
+def describe(models: Sequence[Model]) -> str:
+    texts = [str(model) for model in models]
+    if len(set(texts)) == 1:
+        return texts[0]
+    return "; ".join(f"step {number}: {text}" for number, text in enumerate(texts, 1))
+
+
+def _model(argument: str, given: Any) -> Model:
+    if given is None:
+        return Default()
+    if isinstance(given, Model):
+        return given
+    if isinstance(given, str):
+        return Regression(Formula(given))
+    if hasattr(given, "fit") and hasattr(given, "get_params") and not isinstance(given, type):
+        return Learner(given)
+    raise ArgumentError(
+        f"`{argument}` must be a formula, a list with one per step, `pooled(...)`, `known(...)` or "
+        f"a scikit-learn estimator, not {given!r}."
+    )
+
+
+def _formula(text: Any) -> Formula:
+    if not isinstance(text, str):
+        raise ArgumentError(f"`formula` must be text, such as 'A ~ x', not {text!r}.")
+    return Formula(text)
