@@ -11,7 +11,7 @@ from baldtr.engine.inverse import propensity_influence
 from baldtr.engine.study import Study
 from baldtr.nuisance.outcome import RidgeFit
 from baldtr.nuisance.ratios import Ratios
-from baldtr.numerics.ridge import P
+from baldtr.numerics.prior import P
 
 
 def effective_weights(
@@ -25,8 +25,8 @@ def effective_weights(
         for part in reversed(fit.fits):
             own = own + part.implied_weights(incoming, own)
             if isinstance(part, RidgeFit):
-                deviation = np.sqrt(fit.noise * part.ridge.plausible) / start.sum()
-                imbalance[fit.stage.index] = deviation * part.imbalance(incoming, own)
+                scale = np.sqrt(fit.noise) / start.sum()
+                imbalance[fit.stage.index] = scale * part.open_bias(incoming, own)
         effective.append(own)
     return effective, imbalance
 

@@ -19,7 +19,7 @@ from baldtr.numerics.constrained import Constraints, solve_cvxpy
 from baldtr.numerics.dual_newton import solve_dual_newton
 from baldtr.numerics.linalg import effective_size
 from baldtr.numerics.problems import FeatureProblem, KernelProblem, Problem
-from baldtr.numerics.ridge import P
+from baldtr.numerics.prior import P
 from baldtr.spec.kernels import Gaussian
 from baldtr.spec.target import Target
 
@@ -96,19 +96,9 @@ class Balancer:
         problem: Problem
         if fit is not None and fit.ridge is not None:
             ridge = fit.ridge.ridge
-            precision = ridge.precision
-            if P["wfloor"]:
-                precision = np.concatenate(
-                    [
-                        [0],
-                        1 / ((1 - P["wfloor"]) / precision[1:] + P["wfloor"] * ridge.plausible[1:]),
-                    ]
-                )
-            target = fit.ridge.target.sums(incoming)
-            problem = FeatureProblem(
-                ridge.design, target, precision * settings.penalty, mass, anchor
-            )
-            gram = fit.ridge.features.gram if np.array_equal(mass, stage.mass) else None
+            target, precision = fit.ridge.target.sums(incoming), ridge.precision * settings.penalty
+            problem = FeatureProblem(ridge.design, target, precision, mass, anchor)
+            gram = ridge.gram if np.array_equal(mass, stage.mass) else None
         else:
             problem = self.kernel(stage).problem(incoming, mass, anchor, settings.penalty)
         if settings.solver == "cvxpy":

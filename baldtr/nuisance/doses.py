@@ -10,7 +10,7 @@ from baldtr.nuisance.inputs import StageInputs
 from baldtr.nuisance.learners import Folds, cross_fit, learner_tables
 from baldtr.nuisance.smooth import bends
 from baldtr.nuisance.stages import Stage
-from baldtr.nuisance.terms import Block, Terms
+from baldtr.nuisance.terms import Block, Role, Terms
 from baldtr.numerics.design import Design
 from baldtr.numerics.linalg import ColumnSpace
 from baldtr.numerics.multinomial import fit_multinomial
@@ -52,7 +52,8 @@ def _expected_dose(model: Model, stage: Stage, inputs: StageInputs, rows: Ints) 
         return basis @ (basis.T @ (weights * dose)) / weights.sum()
     x, prior = join(len(stage.rows), Terms(inputs, stage.action[:, None]).parametric())
     design = Design.dense(x[rows])
-    return design.times(fit_ridge(design, design.gram(weights), weights, dose, prior).solve(dose))
+    ridge = fit_ridge(design, design.gram(weights), weights, dose, prior)
+    return ridge.design.times(ridge.solve(dose))
 
 
 def _dose_terms(doses: Floats, expected: Floats) -> list[Block]:
@@ -66,5 +67,5 @@ def _dose_terms(doses: Floats, expected: Floats) -> list[Block]:
         if values.std() > 1e-9 * doses.std():
             z = (values - values.mean()) / values.std()
             curves = (z[:, None], (z[:, None] ** 2 - 1) / np.sqrt(2), bends(z, 5))
-            blocks += [Block.one_group(curve, False) for curve in curves]
+            blocks += [Block.one_group(curve, Role.CORE) for curve in curves]
     return blocks

@@ -1,17 +1,17 @@
 """Cross the terms of history with the action, into the features of the default outcome model."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from baldtr.arrays import Floats
 from baldtr.nuisance.stages import Stage
-from baldtr.nuisance.terms import Block
+from baldtr.nuisance.terms import Block, Role
 from baldtr.numerics.design import Design
 from baldtr.numerics.linalg import contrasts
-from baldtr.numerics.ridge import P, Prior
+from baldtr.numerics.prior import P, Prior
 from baldtr.spec.target import Target
 
 MOST_INTERACTION_COLUMNS = 400
@@ -51,53 +51,46 @@ class ActionBasis:
 
         return cls(at, [0, 1] + [2] * len(knots), 2)
 
+    def averaged(self, target: Target) -> Floats:
+        """A constant and the functions, averaged over the target's actions."""
+        options = zip(target.actions.T, target.probabilities.T, strict=True)
+        mean = sum(chance[:, None] * self.at(action) for action, chance in options)
+        return np.column_stack([np.ones(len(target.actions)), mean])
+
 
 @dataclass(frozen=True, eq=False)
 class Features:
     stage: Stage
-    history: Floats
     basis: ActionBasis
-    widths: tuple[int, ...]
+    observed: Design
     prior: Prior
 
     @classmethod
     def cross(cls, stage: Stage, basis: ActionBasis, blocks: list[Block]) -> "Features":
-        crossed, plain, room = [], [], MOST_INTERACTION_COLUMNS
-        for block in blocks:
-            cost = block.values.shape[1] * basis.n_crossed
-            if block.interacts and cost <= room:
-                crossed.append(block)
-                room -= cost
-            else:
-                plain.append(block)
-        history, own = join(len(stage.rows), crossed + plain, P["act"])
-        shared = 1 + sum(block.values.shape[1] for block in crossed)
-        widths = [len(own.group)]
-        widths += [shared if k < basis.n_crossed else 1 for k in range(len(basis.groups))]
-        groups = np.concatenate(
-            [
-                own.group[:width] + copy * len(own.least)
-                for width, copy in zip(widths, [0, *np.add(basis.groups, 1)], strict=True)
-            ]
-        )
-        used, group = np.unique(groups, return_inverse=True)
-        return cls(
-            stage, history, basis, tuple(widths), Prior(group, own.least[used % len(own.least)])
-        )
+        history, own = join(len(stage.rows), blocks, P["act"])
+        interacts, core_interacts = [True], [True]
+        room = MOST_INTERACTION_COLUMNS
+        for block in (block for block in blocks if block.groups.size):
+            cost = block.groups.size * basis.n_crossed
+            fits = block.role.interacts and cost <= room
+            room -= cost * fits
+            interacts += [fits] * (block.groups.max() + 1)
+            core_interacts += [block.role is Role.MODIFIER] * (block.groups.max() + 1)
+        crossed = np.flatnonzero(np.array(interacts)[own.group])
+        columns = [np.arange(len(own.group))]
+        columns += [crossed[: None if k < basis.n_crossed else 1] for k in range(len(basis.groups))]
+        of_history = np.concatenate(columns)
+        of_action = np.repeat(np.arange(len(columns)), [len(part) for part in columns])
+        copy = np.array([0, *np.add(basis.groups, 1)], dtype=int)[of_action]
+        used, group = np.unique(own.group[of_history] + copy * len(own.least), return_inverse=True)
+        copy, source = np.divmod(used, len(own.least))
+        core = np.where(copy == 0, own.core[source], np.array(core_interacts)[source])
+        action = basis.averaged(Target.certain(stage.action))
+        design = Design(history, action, of_history, of_action)
+        return cls(stage, basis, design, Prior(group, own.least[source], core))
 
     def under(self, target: Target) -> Design:
-        """The features, averaged over the target's actions."""
-        mean = sum(
-            chance[:, None] * self.basis.at(action)
-            for action, chance in zip(target.actions.T, target.probabilities.T, strict=True)
-        )
-        return Design(
-            self.history, np.column_stack([np.ones(len(self.history)), mean]), self.widths
-        )
-
-    @cached_property
-    def observed(self) -> Design:
-        return self.under(Target.certain(self.stage.action))
+        return replace(self.observed, action=self.basis.averaged(target))
 
     @cached_property
     def gram(self) -> Floats:
@@ -106,10 +99,12 @@ class Features:
 
 def join(n_rows: int, blocks: list[Block], intercept_least: float = 0.0) -> tuple[Floats, Prior]:
     """An intercept and the blocks side by side, with their groups renumbered."""
-    columns, groups, least = [np.ones((n_rows, 1))], [np.zeros(1, dtype=int)], [intercept_least]
-    for block in blocks:
-        if block.groups.size:
-            columns.append(block.values)
-            groups.append(block.groups + len(least))
-            least += [block.least] * (block.groups.max() + 1)
-    return np.hstack(columns), Prior(np.concatenate(groups), np.array(least))
+    columns: list[Floats] = [np.ones((n_rows, 1))]
+    groups, least, core = [np.zeros(1, dtype=int)], [intercept_least], [True]
+    for block in (block for block in blocks if block.groups.size):
+        columns.append(block.values)
+        groups.append(block.groups + len(least))
+        least += [block.least] * (block.groups.max() + 1)
+        core += [block.role.core] * (block.groups.max() + 1)
+    matrix = np.concatenate(columns, axis=1, out=np.empty((n_rows, sum(map(len, groups)))))
+    return matrix, Prior(np.concatenate(groups), np.array(least), np.array(core))

@@ -42,7 +42,7 @@ class RidgeFit(OutcomeFit):
     """The default model. Its scaled features are also the kernel that is learned."""
 
     features: Features
-    target: Design
+    whole_target: Design
     ridge: Ridge
     coefficients: Floats
 
@@ -51,6 +51,10 @@ class RidgeFit(OutcomeFit):
         mass = features.stage.mass
         ridge = fit_ridge(features.observed, features.gram, mass, response, features.prior)
         return cls(features, features.under(target), ridge, ridge.solve(response))
+
+    @cached_property
+    def target(self) -> Design:
+        return self.whole_target.select(self.ridge.columns)
 
     @cached_property
     def fitted(self) -> Floats:  # type: ignore[override]
@@ -69,6 +73,11 @@ class RidgeFit(OutcomeFit):
 
     def imbalance(self, incoming: Floats, weights: Floats) -> Floats:
         return self.ridge.design.sums(weights) - self.target.sums(incoming)
+
+    def open_bias(self, incoming: Floats, weights: Floats) -> Floats:
+        """Each feature's imbalance, in the model or not, times its plausible signal-to-noise."""
+        gaps = self.features.observed.sums(weights) - self.whole_target.sums(incoming)
+        return gaps * np.sqrt(self.ridge.plausible)
 
     def implied_weights(self, incoming: Floats, weights: Floats) -> Floats:
         direction = self.ridge.inverse_times(-self.imbalance(incoming, weights))

@@ -6,7 +6,7 @@ from scipy.special import ndtri
 
 from baldtr.arrays import Bools, Floats
 from baldtr.numerics.linalg import matern, squared_distances
-from baldtr.numerics.ridge import P
+from baldtr.numerics.prior import P
 
 CANDIDATES_PER_LANDMARK = 4
 

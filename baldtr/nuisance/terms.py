@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cached_property
 
 import numpy as np
@@ -11,14 +12,35 @@ from numpy.typing import NDArray
 from baldtr.arrays import Bools, Floats, Ints
 from baldtr.nuisance.inputs import StageInputs
 from baldtr.nuisance.smooth import bends, normal_scores, nystrom, without_line
-from baldtr.numerics.ridge import P
+from baldtr.numerics.prior import P
 
 # How many columns get each kind of term before the least relevant ones are passed over.
 MOST_CURVED = 6
 MOST_IN_WHOLE_HISTORY = 10
-MOST_INTERACTING = 24
+MOST_LINES = 24
 MOST_LAGS = 60
 MOST_PRODUCTS = 60
+
+
+class Role(Enum):
+    """Whether a term is always in the outcome model, and how it may interact with the action."""
+
+    MODIFIER = auto()
+    """Always in, and so is its product with the action."""
+    CORE = auto()
+    """Always in; its product with the action is a candidate."""
+    CANDIDATE = auto()
+    """In only if the data call for it, as is its product with the action."""
+    ADDITIVE = auto()
+    """A candidate with no such product."""
+
+    @property
+    def core(self) -> bool:
+        return self in (Role.MODIFIER, Role.CORE)
+
+    @property
+    def interacts(self) -> bool:
+        return self is not Role.ADDITIVE
 
 
 @dataclass(frozen=True)
@@ -26,17 +48,20 @@ class Block:
     values: Floats
     groups: Ints
     """Numbered from 0 within the block."""
-    interacts: bool
-    """Whether its effect may differ between actions."""
+    role: Role
     names: Sequence[str] = ()
     least: float = 0.0
     """The smallest prior variance, relative to that of the response."""
 
     @classmethod
     def one_group(
-        cls, values: Floats, interacts: bool, names: Sequence[str] = (), least: float = 0.0
+        cls, values: Floats, role: Role, names: Sequence[str] = (), least: float = 0.0
     ) -> "Block":
-        return cls(values, np.zeros(values.shape[1], dtype=int), interacts, names, least)
+        return cls(values, np.zeros(values.shape[1], dtype=int), role, names, least)
+
+
+def R(key, default):
+    return Role[P.get(key, default)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,31 +72,27 @@ class Terms:
 
     def parametric(self) -> list[Block]:
         """Lines, squares and products: few enough to refit many times."""
-        pairs = self._products(self._state, self._state, True)
+        pairs = self._products(self._state, self._state, R("rp", "CORE"))
         return [*self._lines(), *self._squares(), *self._action_products(), pairs]
 
     def flexible(self) -> list[Block]:
         n_rows, continuous = len(self._x), self.inputs.columns.continuous
         blocks = []
         for j in np.flatnonzero(self._curved & continuous):
-            values = self._x[:, j]
-            blocks.append(Block.one_group(bends(values, 3 if n_rows < 3000 else 5), True))
-            if P.get("ns", 1):
+            values, role = self._x[:, j], R("rb", "CORE") if self._state[j] else Role.CANDIDATE
+            blocks.append(Block.one_group(bends(values, 3 if n_rows < 3000 else 5), role))
+            if self._state[j]:
                 ranks = without_line(normal_scores(values)[:, None], values)
-                blocks.append(Block.one_group(ranks, True))
+                blocks.append(Block.one_group(ranks, R("rr", "CORE")))
         n_landmarks = int(min(P.get("L", 7) * n_rows**0.26, n_rows / 4 + 1, 100))
         if (self._state & continuous).any():
-            blocks.append(self._surface(self._state, n_landmarks))
+            blocks.append(self._surface(self._state, n_landmarks, R("rs", "CORE")))
         whole = self._leading(self._kept & (self.inputs.lag >= 0), MOST_IN_WHOLE_HISTORY, True)
         if (cells := self.inputs.cells) is not None:
             indicators = np.eye(cells.max() + 1)[cells]
-            blocks.append(
-                Block.one_group(
-                    indicators - indicators.mean(axis=0), True, least=P.get("cell", 0.0)
-                )
-            )
+            blocks.append(Block.one_group(indicators - indicators.mean(axis=0), Role.MODIFIER))
         elif (whole & ~self._state).any():
-            blocks.append(self._surface(whole, int(n_landmarks * P.get("W", 0.75)) + 1))
+            blocks.append(self._surface(whole, int(n_landmarks * P.get("W", 0.75)) + 1, Role.CANDIDATE))
         return blocks
 
     @property
@@ -106,7 +127,7 @@ class Terms:
         first = {variable.column: variable.lag for variable in variables if variable.lag > 0}
         ends = (lag <= 1) | np.array([first.get(v.column) == v.lag for v in variables])
         ends |= (lag <= 3) & ((lag <= 3).sum() <= MOST_LAGS)
-        return ends | self._leading(~ends, MOST_INTERACTING // 2, True)
+        return ends | self._leading(~ends, MOST_LINES // 2, True)
 
     @cached_property
     def _state(self) -> Bools:
@@ -122,29 +143,36 @@ class Terms:
     def _actions(self, lag: int) -> Bools:
         return self.inputs.is_action & (self.inputs.lag == lag)
 
-    def _per_variable(self, chosen: Bools, interacts: bool, squared: bool = False) -> Block:
+    def _columns(self, chosen: Bools, role: Role, *, apart: bool, squared: bool = False) -> Block:
+        """With a variance for each variable if `apart`, and otherwise one for all."""
         values, names = self._x[:, chosen], self._names[chosen]
         if squared:
             values, names = (values**2 - 1) / np.sqrt(2), names + "^2"
-        return Block(values, pd.factorize(names)[0], interacts, list(names))
+        return Block(values, pd.factorize(names)[0] * apart, role, list(names))
 
     def _lines(self) -> list[Block]:
-        last = self._actions(1)
-        covariates = self._kept & ~last
-        interacting = self._leading(covariates, MOST_INTERACTING) | self._curved
+        current, last = self.inputs.lag == 0, self._actions(1)
+        earlier = self._kept & ~current & ~last
+        present = self._leading(current, MOST_LINES, True) & ~self._state
+        past = self._leading(earlier, MOST_LINES, True)
         return [
-            Block.one_group(self._x[:, last], True, list(self._names[last]), P.get("la", 0.01)),
-            self._per_variable(interacting, True),
-            self._per_variable(covariates & ~interacting, False),
+            self._columns(self._state, Role.MODIFIER, apart=True),
+            self._columns(last, R("ra", "CORE"), apart=True),
+            self._columns(present, Role.CORE, apart=True),
+            self._columns(past, R("rl", "CORE"), apart=True),
+            self._columns(current & ~present & ~self._state, Role.ADDITIVE, apart=False),
+            self._columns(earlier & ~past, Role.ADDITIVE, apart=False),
         ]
 
     def _squares(self) -> list[Block]:
-        continuous = self.inputs.columns.continuous & self._kept & bool(P.get("sq", 1))
-        own = continuous & self._curved
-        others = self._leading(continuous & ~own & (self.inputs.lag >= 0), MOST_INTERACTING // 2)
-        return [self._per_variable(own, True, True), self._per_variable(others, False, True)]
+        continuous = self.inputs.columns.continuous & self._kept
+        others = self._leading(continuous & ~self._state, MOST_LINES // 2)
+        return [
+            self._columns(continuous & self._state, R("rq", "CORE"), apart=True, squared=True),
+            self._columns(others, Role.ADDITIVE, apart=True, squared=True),
+        ]
 
-    def _products(self, left: Bools, right: Bools, interacts: bool) -> Block:
+    def _products(self, left: Bools, right: Bools, role: Role) -> Block:
         """Each product of two different variables, once."""
         wanted = np.outer(left, right)
         first, second = np.nonzero(np.triu(wanted | wanted.T))
@@ -152,7 +180,7 @@ class Terms:
         first, second = first[apart], second[apart]
         products = self._x[:, first] * self._x[:, second]
         names = list(self._names[first] + ":" + self._names[second])
-        return Block.one_group(products - products.mean(axis=0), interacts, names)
+        return Block.one_group(products - products.mean(axis=0), role, names)
 
     def _action_products(self) -> list[Block]:
         """The last action times the state, and each action times what it was based on."""
@@ -169,10 +197,10 @@ class Terms:
         blocks, room = [], MOST_PRODUCTS
         for position, (actions, partners) in enumerate(pairs):
             if (cost := actions.sum() * partners.sum()) <= room:
-                blocks.append(self._products(actions, partners, position < 3))
+                blocks.append(self._products(actions, partners, Role.CANDIDATE if position < 3 else Role.ADDITIVE))
                 room -= cost
         return blocks
 
-    def _surface(self, chosen: Bools, n_landmarks: int) -> Block:
+    def _surface(self, chosen: Bools, n_landmarks: int, role: Role) -> Block:
         features = nystrom(self._x[:, chosen], self.inputs.columns.continuous[chosen], n_landmarks)
-        return Block.one_group(features, True)
+        return Block.one_group(features, role)

@@ -1,7 +1,8 @@
 """A feature matrix kept as its two factors: functions of history and functions of the action."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,31 +13,34 @@ CHUNK_ROWS = 2048
 
 @dataclass(frozen=True)
 class Design:
-    """Action column k multiplies the first `widths[k]` history columns; the products are joined."""
+    """Column j is `history[:, of_history[j]] * action[:, of_action[j]]`; `of_action` ascends."""
 
     history: Floats
     action: Floats
-    widths: tuple[int, ...]
+    of_history: Ints
+    of_action: Ints
 
     @classmethod
     def dense(cls, matrix: Floats) -> "Design":
-        return cls(matrix, np.ones((len(matrix), 1)), (matrix.shape[1],))
+        columns = np.arange(matrix.shape[1])
+        return cls(matrix, np.ones((len(matrix), 1)), columns, np.zeros_like(columns))
 
     @property
     def n_columns(self) -> int:
-        return sum(self.widths)
+        return len(self.of_history)
+
+    def select(self, columns: Ints) -> "Design":
+        return replace(self, of_history=self.of_history[columns], of_action=self.of_action[columns])
 
     def times(self, coefficients: Floats) -> Floats:
         """F θ."""
-        table = np.zeros((len(self.widths), self.history.shape[1]))
-        for k, columns in enumerate(self._slices()):
-            table[k, : self.widths[k]] = coefficients[columns]
-        return np.einsum("nk,nk->n", self.history @ table.T, self.action)
+        table = np.zeros((self.action.shape[1], self.history.shape[1]))
+        table[self.of_action, self.of_history] = coefficients
+        return np.einsum("kn,nk->n", table @ self.history.T, self.action)
 
     def sums(self, weights: Floats) -> Floats:
         """F' w."""
-        table = (self.action * weights[:, None]).T @ self.history
-        return np.concatenate([row[:width] for row, width in zip(table, self.widths, strict=True)])
+        return ((self.action.T * weights) @ self.history)[self.of_action, self.of_history]
 
     def gram(self, weights: Floats) -> Floats:
         """F' diag(w) F, at a cost that follows the number of positive weights."""
@@ -49,14 +53,13 @@ class Design:
         """The given rows of diag(scale) F, a few at a time."""
         for start in range(0, len(rows), CHUNK_ROWS):
             part = rows[start : start + CHUNK_ROWS]
-            history, action = self.history[part], self.action[part] * scale[part, None]
-            chunk = np.empty((len(part), self.n_columns))
-            for k, columns in enumerate(self._slices()):
-                np.multiply(history[:, : self.widths[k]], action[:, k, None], out=chunk[:, columns])
+            chunk = self.history[part].take(self.of_history, axis=1)
+            action = self.action[part] * scale[part, None]
+            for k, columns in enumerate(self._spans):
+                chunk[:, columns] *= action[:, k, None]
             yield part, chunk
 
-    def _slices(self) -> Iterator[slice]:
-        start = 0
-        for width in self.widths:
-            yield slice(start, start + width)
-            start += width
+    @cached_property
+    def _spans(self) -> list[slice]:
+        edges = np.searchsorted(self.of_action, np.arange(self.action.shape[1] + 1))
+        return [slice(*pair) for pair in zip(edges[:-1], edges[1:], strict=True)]

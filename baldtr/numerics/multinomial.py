@@ -6,7 +6,7 @@ import numpy as np
 
 from baldtr.arrays import Bools, Floats
 from baldtr.numerics.linalg import Cholesky, contrasts
-from baldtr.numerics.ridge import Prior
+from baldtr.numerics.prior import Prior
 
 MAX_STEPS = 60
 PRIOR_UPDATES = 8

@@ -1,57 +1,33 @@
-"""Ridge regression with one prior variance per group of columns, chosen by marginal likelihood."""
+"""Ridge regression whose groups of columns, and their prior variances, are chosen by the data."""
 
-import os
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.linalg import blas
+from scipy.special import chdtrc
 
-from baldtr.arrays import Floats, Ints
+from baldtr.arrays import Bools, Floats, Ints
 from baldtr.numerics.design import Design
 from baldtr.numerics.linalg import Cholesky, effective_size
-
-P = dict(it=10, lo=1e-6, nu=0.0, floor=1.0, init=0.1, wfloor=0.0, act=1.0)
-P.update(eval(os.environ.get("RP", "{}")))
-MOST_VARIANCE = 1e3
-
-
-@dataclass(frozen=True)
-class Prior:
-    """Which group each column is in. Column 0 is the intercept, alone in group 0, and is free."""
-
-    group: Ints
-    least: Floats
-    """The smallest variance that each group may take."""
-
-    def start(self) -> Floats:
-        return np.maximum(self.least, P["init"])
-
-    def precision(self, variance: Floats) -> Floats:
-        precision = 1 / variance[self.group]
-        precision[0] = 0
-        return precision
-
-    def update(self, squares: Floats, determined: Floats) -> Floats:
-        """MacKay's step, from each coefficient's square and the share of it that data decide."""
-        variance = np.bincount(self.group, squares) / np.maximum(
-            np.bincount(self.group, determined), 1e-12
-        )
-        return np.clip(variance, np.maximum(self.least, P["lo"]), MOST_VARIANCE)
+from baldtr.numerics.prior import P, Prior
 
 
 @dataclass(frozen=True, eq=False)
 class Ridge:
     """A linear smoother whose penalty was learned from one response, and serves any other."""
 
+    columns: Ints
+    """Those of the whole design that are in the model."""
     design: Design
+    gram: Floats
     weights: Floats
     precision: Floats
     """The noise variance over each column's prior variance."""
-    plausible: Floats
-    """Each column's prior variance over the noise variance, as high as the data leave open."""
     root: Floats
     """R with R'R the inverse of F'WF + diag(precision)."""
+    plausible: Floats
+    """For the whole design: prior over noise variance, as high as the data leave open."""
 
     def inverse_times(self, vector: Floats) -> Floats:
         return self.root.T @ (self.root @ vector)
@@ -71,35 +47,71 @@ class Ridge:
 def fit_ridge(
     design: Design, gram: Floats, weights: Floats, response: Floats, prior: Prior
 ) -> Ridge:
-    """Learn the prior variances by fixed-point updates, which need only the Gram matrix."""
+    """Fit the core groups by marginal likelihood, then admit the others that the residuals call for.
+
+    Fitting all at once would let a product of lags mimic a curve in the present state: as good in
+    the sample, and far off wherever a regime leaves it.
+    """
     centred = response - np.average(response, weights=weights)
     spread = np.sqrt(np.average(centred**2, weights=weights))
-    varies = spread > 1e-9 * np.abs(response).max()
+    standard = centred / spread if spread > 1e-9 * np.abs(response).max() else 0 * centred
     # Unequal sampling weights carry the information of fewer subjects than their sum.
     n_effective = effective_size(weights)
     deflation = n_effective / weights.sum()
-    variance, noise = prior.start(), 0.5
-    for update in range(P["it"] * varies + 1):
-        precision = prior.precision(variance) * noise / deflation
-        root = Cholesky(gram, precision).inverse_root()
-        if update == P["it"] * varies:
+    moments = deflation * design.sums(weights * standard)
+    evidence = _Evidence(deflation * gram, moments, n_effective, prior)
+    inside = prior.core.copy()
+    for round_ in range(P.get("rounds", 3)):
+        evidence.learn(inside, P["it"] if not round_ else P.get("it2", 3))
+        estimate, error, p_value = evidence.score(inside)
+        entering = ~inside & (p_value < P.get("p", 0.002))
+        if not entering.any() or round_ == P.get("rounds", 3) - 1:
             break
-        if not update:
-            moments = design.sums(weights * centred / spread)
-        coefficients = root.T @ (root @ moments)
-        determined = np.maximum(1 - precision * np.einsum("ij,ij->j", root, root), 0)
-        residual = n_effective - deflation * coefficients @ (moments + precision * coefficients)
-        # One imagined residual of full variance keeps a tiny sample from being interpolated.
-        noise = (max(residual, 0) + 1) / (max(n_effective - determined.sum(), 0) + 1)
-        variance = prior.update(coefficients**2, determined)
-    error = np.minimum(variance * _relative_error(root, precision, prior), P.get("cap", 0.1))
-    plausible = (variance + P["floor"] * error)[prior.group] / noise
-    return Ridge(design, weights, precision, plausible, root)
+        evidence.variance[entering] = np.minimum(estimate, 1)[entering]
+        inside |= entering
+    error = np.minimum(error, P.get("cap", 0.1))
+    variance = np.where(inside, evidence.variance, np.minimum(estimate.clip(0), P.get("cap", 0.1)) * P.get("est", 0))
+    columns = np.flatnonzero(inside[prior.group])
+    used = np.maximum(variance, P["wfloor"] * error) + 1e-12
+    precision = prior.select(columns).precision(used) * evidence.noise / deflation
+    own = gram[columns].take(columns, axis=1)
+    plausible = np.maximum(variance, np.where(inside, P["floor"], P.get("floor2", 1)) * error)[prior.group] / evidence.noise
+    root = Cholesky(own, precision).inverse_root()
+    return Ridge(columns, design.select(columns), own, weights, precision, root, plausible)
 
 
-def _relative_error(root: Floats, precision: Floats, prior: Prior) -> Floats:
-    """The standard error of each group's variance over its value, from the Fisher information."""
-    determined = np.eye(len(root)) - precision[:, None] * (root.T @ root)
-    same_group = prior.group[:, None] == prior.group
-    information = np.bincount(prior.group, (determined**2 * same_group).sum(axis=1)) / 2
-    return 1 / np.sqrt(np.maximum(information, 1e-30))
+class _Evidence:
+    """The marginal likelihood of a response of mean 0 and variance 1, from F'F and F'y alone."""
+
+    def __init__(self, gram: Floats, moments: Floats, n_rows: float, prior: Prior) -> None:
+        self._gram, self._moments, self._n_rows, self._prior = gram, moments, n_rows, prior
+        self.variance, self.noise = prior.start(), 0.5
+
+    def learn(self, inside: Bools, n_updates: int) -> None:
+        columns = np.flatnonzero(inside[self._prior.group])
+        prior, moments = self._prior.select(columns), self._moments[columns]
+        gram = self._gram[columns].take(columns, axis=1)
+        for _ in range(n_updates):
+            precision = prior.precision(self.variance) * self.noise
+            root = Cholesky(gram, precision).inverse_root()
+            coefficients = root.T @ (root @ moments)
+            determined = np.maximum(1 - precision * np.einsum("ij,ij->j", root, root), 0)
+            residual = self._n_rows - coefficients @ (moments + precision * coefficients)
+            # One imagined residual of full variance keeps a tiny sample from being interpolated.
+            self.noise = (max(residual, 0) + 1) / (max(self._n_rows - determined.sum(), 0) + 1)
+            self.variance = prior.update(coefficients**2, determined)
+
+    def score(self, inside: Bools) -> tuple[Floats, Floats, Floats]:
+        """For each group: the variance that the residuals ask to add, its error, and a p-value."""
+        prior, columns = self._prior, np.flatnonzero(inside[self._prior.group])
+        precision = prior.select(columns).precision(self.variance) * self.noise
+        root = Cholesky(self._gram[columns].take(columns, axis=1), precision).inverse_root()
+        explained = root @ self._gram[columns]
+        gradient = (self._moments - (root @ self._moments[columns]) @ explained) / self.noise
+        information = (self._gram - explained.T @ explained) / self.noise
+        same_group = prior.group[:, None] == prior.group
+        squares = np.maximum(prior.total((information**2 * same_group).sum(axis=1)), 1e-12)
+        trace = np.maximum(prior.total(np.diag(information)), 1e-6)
+        statistic = prior.total(gradient**2)
+        p_value = chdtrc(trace**2 / squares, statistic * trace / squares)
+        return (statistic - trace) / squares, np.sqrt(2 / squares), p_value

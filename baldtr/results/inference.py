@@ -9,7 +9,7 @@ from scipy.special import fdtrc, logit, ndtr, stdtr, stdtrit
 
 from baldtr.arrays import Floats, Ints
 from baldtr.engine.estimate import Estimate, pooled_df
-from baldtr.numerics.ridge import P
+from baldtr.numerics.prior import P
 
 SCALES = ("difference", "ratio", "odds_ratio")
 SIMULATED_MAXIMA = 100_000

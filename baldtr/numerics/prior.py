@@ -1,0 +1,43 @@
+"""A normal prior on coefficients, with one variance for each group of columns."""
+
+import os
+from dataclasses import dataclass
+
+import numpy as np
+
+from baldtr.arrays import Bools, Floats, Ints
+
+P = dict(it=5, lo=1e-6, floor=1.0, init=0.1, wfloor=1.0, act=1.0)
+P.update(eval(os.environ.get("RP", "{}")))
+MOST_VARIANCE = 1e3
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Column 0 is the intercept, alone in group 0, and is not penalised."""
+
+    group: Ints
+    least: Floats
+    """The smallest variance that each group may take."""
+    core: Bools
+    """Groups that are always in the model. The others must earn their place."""
+
+    def start(self) -> Floats:
+        return np.maximum(self.least, P["init"])
+
+    def precision(self, variance: Floats) -> Floats:
+        precision = 1 / variance[self.group]
+        precision[0] = 0
+        return precision
+
+    def select(self, columns: Ints) -> "Prior":
+        return Prior(self.group[columns], self.least, self.core)
+
+    def total(self, values: Floats) -> Floats:
+        """Sum over the columns of each group."""
+        return np.asarray(np.bincount(self.group, values, len(self.least)), dtype=float)
+
+    def update(self, squares: Floats, determined: Floats) -> Floats:
+        """MacKay's step, from each coefficient's square and the share of it that data decide."""
+        variance = self.total(squares) / np.maximum(self.total(determined), 1e-12)
+        return np.clip(variance, np.maximum(self.least, P["lo"]), MOST_VARIANCE)
