@@ -23,18 +23,22 @@ from baldtr.datasets.complete import (
     thin_cells,
     weak_overlap,
 )
+from baldtr.datasets.hiv import cohort, cohort_simulation, generate_cohort
 from baldtr.datasets.paper import kallus_dtr, kallus_itr
 from baldtr.datasets.simulation import Simulation
 
 __all__ = [
     "Simulation",
     "clustered",
+    "cohort",
+    "cohort_simulation",
     "competing_events",
     "curved",
     "distorted",
     "early_outcome",
     "early_treatment",
     "four_arms",
+    "generate_cohort",
     "informative_dropout",
     "kallus_dtr",
     "kallus_itr",
