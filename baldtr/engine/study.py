@@ -70,7 +70,7 @@ class Study:
             basis = ActionBasis.of(stage)
             actions = basis.at(stage.action)[:, : basis.n_crossed]
             terms = Terms(self.inputs[stage.index], np.column_stack([earned, actions]))
-            features.append(Features.cross(stage, basis, terms.parametric() + terms.flexible()))
+            features.append(Features.cross(stage, basis, terms.for_outcome()))
         return features
 
     def _observed_returns(self) -> list[Floats]:

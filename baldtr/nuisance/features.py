@@ -8,7 +8,7 @@ import numpy as np
 
 from baldtr.arrays import Floats
 from baldtr.nuisance.stages import Stage
-from baldtr.nuisance.terms import Block, Role
+from baldtr.nuisance.terms import Block
 from baldtr.numerics.design import Design
 from baldtr.numerics.linalg import contrasts
 from baldtr.numerics.prior import P, Prior
@@ -68,14 +68,14 @@ class Features:
     @classmethod
     def cross(cls, stage: Stage, basis: ActionBasis, blocks: list[Block]) -> "Features":
         history, own = join(len(stage.rows), blocks, P["act"])
-        interacts, core_interacts = [True], [True]
+        interacts, product_tier = [True], [0]
         room = MOST_INTERACTION_COLUMNS
         for block in (block for block in blocks if block.groups.size):
             cost = block.groups.size * basis.n_crossed
-            fits = block.role.interacts and cost <= room
+            fits = block.role.product_tier is not None and cost <= room
             room -= cost * fits
             interacts += [fits] * (block.groups.max() + 1)
-            core_interacts += [block.role is Role.MODIFIER] * (block.groups.max() + 1)
+            product_tier += [block.role.product_tier or 0] * (block.groups.max() + 1)
         crossed = np.flatnonzero(np.array(interacts)[own.group])
         columns = [np.arange(len(own.group))]
         columns += [crossed[: None if k < basis.n_crossed else 1] for k in range(len(basis.groups))]
@@ -84,10 +84,10 @@ class Features:
         copy = np.array([0, *np.add(basis.groups, 1)], dtype=int)[of_action]
         used, group = np.unique(own.group[of_history] + copy * len(own.least), return_inverse=True)
         copy, source = np.divmod(used, len(own.least))
-        core = np.where(copy == 0, own.core[source], np.array(core_interacts)[source])
+        tier = np.where(copy == 0, own.tier[source], np.array(product_tier)[source])
         action = basis.averaged(Target.certain(stage.action))
         design = Design(history, action, of_history, of_action)
-        return cls(stage, basis, design, Prior(group, own.least[source], core))
+        return cls(stage, basis, design, Prior(group, own.least[source], tier))
 
     def under(self, target: Target) -> Design:
         return replace(self.observed, action=self.basis.averaged(target))
@@ -100,11 +100,11 @@ class Features:
 def join(n_rows: int, blocks: list[Block], intercept_least: float = 0.0) -> tuple[Floats, Prior]:
     """An intercept and the blocks side by side, with their groups renumbered."""
     columns: list[Floats] = [np.ones((n_rows, 1))]
-    groups, least, core = [np.zeros(1, dtype=int)], [intercept_least], [True]
+    groups, least, tier = [np.zeros(1, dtype=int)], [intercept_least], [0]
     for block in (block for block in blocks if block.groups.size):
         columns.append(block.values)
         groups.append(block.groups + len(least))
         least += [block.least] * (block.groups.max() + 1)
-        core += [block.role.core] * (block.groups.max() + 1)
+        tier += [block.role.tier] * (block.groups.max() + 1)
     matrix = np.concatenate(columns, axis=1, out=np.empty((n_rows, sum(map(len, groups)))))
-    return matrix, Prior(np.concatenate(groups), np.array(least), np.array(core))
+    return matrix, Prior(np.concatenate(groups), np.array(least), np.array(tier))

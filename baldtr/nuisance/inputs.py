@@ -1,7 +1,8 @@
 """The inputs of the default models: a step's history, summarised where long, ranked where wide."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from baldtr.arrays import Bools, Floats, Ints
 from baldtr.data.history import History, Variable
 from baldtr.errors import LimitError
+from baldtr.nuisance.smooth import normal_scores, nystrom
 from baldtr.numerics.linalg import Cholesky, distinct_rows
 from baldtr.spec.encoding import Inputs, as_numbers, encode
 
@@ -23,6 +25,7 @@ SCREENING_ROWS = 5000
 class StageInputs:
     history: History
     doses: bool
+    _made: dict[Hashable, Floats] = field(default_factory=dict, init=False)
 
     @cached_property
     def columns(self) -> Inputs:
@@ -65,6 +68,20 @@ class StageInputs:
             if cells.max() >= min(MAX_CELLS, max(size / 2, 1)):
                 return None
         return cells
+
+    def scores(self, column: int) -> Floats:
+        """The normal scores of a continuous column; any other as it is."""
+        if column not in self._made:
+            values = self.columns.values[:, column]
+            self._made[column] = normal_scores(values) if self.columns.continuous[column] else values
+        return self._made[column]
+
+    def surface(self, chosen: Bools) -> Floats:
+        """Kernel features of some columns, the coarsest first."""
+        if (key := chosen.tobytes()) not in self._made:
+            points = np.column_stack([self.scores(j) for j in np.flatnonzero(chosen)])
+            self._made[key] = nystrom(points, self.columns.values[:, chosen])
+        return self._made[key]
 
     def relevance(self, signals: Floats) -> Floats:
         """For each column, a chi-squared measure of what it, or its square, says of the signals."""

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.special import ndtri
 
-from baldtr.arrays import Bools, Floats
+from baldtr.arrays import Floats
 from baldtr.numerics.linalg import matern, squared_distances
 from baldtr.numerics.prior import P
 
@@ -29,16 +29,17 @@ def without_line(columns: Floats, values: Floats) -> Floats:
     return centred - np.outer(values, values @ centred / len(values))
 
 
-def nystrom(x: Floats, continuous: Bools, n_landmarks: int) -> Floats:
-    """Centred features whose inner products approximate a Matérn 5/2 kernel on normal scores."""
+def nystrom(points: Floats, x: Floats) -> Floats:
+    """Centred features whose inner products approximate a Matérn 5/2 kernel on `points`.
+
+    The landmarks are rows picked by the size of `x`, of which `points` are the normal scores.
+    """
     n_rows, dimension = x.shape
+    n_landmarks = int(min(P.get("L", 7) * n_rows**0.26, n_rows / 4 + 1, P.get("LM", 100)))
     # Spacing candidates evenly by their distance from the centre covers the tails as well.
     order = np.argsort(np.einsum("ij,ij->i", x, x).round(8), kind="stable")
-    spaced = np.linspace(0, n_rows - 1, min(n_rows, CANDIDATES_PER_LANDMARK * n_landmarks))
-    points = x.copy()
-    for j in np.flatnonzero(continuous):
-        points[:, j] = normal_scores(x[:, j])
-    points /= P.get("ls", 1.5) * np.sqrt(dimension)
+    spaced = np.linspace(0, n_rows - 1, min(n_rows, P.get("cand", CANDIDATES_PER_LANDMARK) * n_landmarks))
+    points = points / (P.get("ls", 1.5) * np.sqrt(dimension))
     candidates = points[order[spaced.astype(int)]]
     kernel = matern(squared_distances(candidates, candidates), 2.5)
     # The falling diagonal settles ties between pivots, which rounding would otherwise decide.

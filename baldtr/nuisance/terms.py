@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from baldtr.arrays import Bools, Floats, Ints
 from baldtr.nuisance.inputs import StageInputs
-from baldtr.nuisance.smooth import bends, normal_scores, nystrom, without_line
+from baldtr.nuisance.smooth import bends, without_line
 from baldtr.numerics.prior import P
 
 # How many columns get each kind of term before the least relevant ones are passed over.
@@ -23,24 +24,18 @@ MOST_PRODUCTS = 60
 
 
 class Role(Enum):
-    """Whether a term is always in the outcome model, and how it may interact with the action."""
+    """The tier of a term in the outcome model, and that of its product with the action, if any."""
 
-    MODIFIER = auto()
-    """Always in, and so is its product with the action."""
-    CORE = auto()
-    """Always in; its product with the action is a candidate."""
-    CANDIDATE = auto()
-    """In only if the data call for it, as is its product with the action."""
-    ADDITIVE = auto()
-    """A candidate with no such product."""
+    MODIFIER = (0, 0)
+    CORE = (0, 1)
+    PAST = (0, 2)
+    OPTIONAL = (1, 1)
+    OPTIONAL_ADDITIVE = (1, None)
+    CANDIDATE = (2, 2)
+    ADDITIVE = (2, None)
 
-    @property
-    def core(self) -> bool:
-        return self in (Role.MODIFIER, Role.CORE)
-
-    @property
-    def interacts(self) -> bool:
-        return self is not Role.ADDITIVE
+    def __init__(self, tier: int, product_tier: int | None) -> None:
+        self.tier, self.product_tier = tier, product_tier
 
 
 @dataclass(frozen=True)
@@ -71,29 +66,53 @@ class Terms:
     """What the terms are to predict; used only to rank columns where there are too many."""
 
     def parametric(self) -> list[Block]:
-        """Lines, squares and products: few enough to refit many times."""
-        pairs = self._products(self._state, self._state, R("rp", "CORE"))
-        return [*self._lines(), *self._squares(), *self._action_products(), pairs]
+        """Terms that grow no faster than a line, since an overshoot becomes a huge weight."""
+        if P.get("oldp"):
+            return [*self._lines(), *self._squares(), *self._action_products(), self._products(self._state, self._state, Role.CORE)]
+        return [*self._lines(), *self._action_products(), *self._curves(), *self._state_surface(P.get("pl", 0.5))]
 
-    def flexible(self) -> list[Block]:
-        n_rows, continuous = len(self._x), self.inputs.columns.continuous
-        blocks = []
-        for j in np.flatnonzero(self._curved & continuous):
-            values, role = self._x[:, j], R("rb", "CORE") if self._state[j] else Role.CANDIDATE
-            blocks.append(Block.one_group(bends(values, 3 if n_rows < 3000 else 5), role))
-            if self._state[j]:
-                ranks = without_line(normal_scores(values)[:, None], values)
-                blocks.append(Block.one_group(ranks, R("rr", "CORE")))
-        n_landmarks = int(min(P.get("L", 7) * n_rows**0.26, n_rows / 4 + 1, 100))
-        if (self._state & continuous).any():
-            blocks.append(self._surface(self._state, n_landmarks, R("rs", "CORE")))
+    def for_outcome(self) -> list[Block]:
+        pairs = self._products(self._state, self._state, R("rp", "CORE"))
+        blocks = [*self._lines(), *self._squares(), *self._action_products(), pairs]
+        blocks += [*self._curves(), *self._state_surface(1), *self._corners()]
         whole = self._leading(self._kept & (self.inputs.lag >= 0), MOST_IN_WHOLE_HISTORY, True)
         if (cells := self.inputs.cells) is not None:
             indicators = np.eye(cells.max() + 1)[cells]
             blocks.append(Block.one_group(indicators - indicators.mean(axis=0), Role.MODIFIER))
         elif (whole & ~self._state).any():
-            blocks.append(self._surface(whole, int(n_landmarks * P.get("W", 0.75)) + 1, Role.CANDIDATE))
+            blocks.append(self._surface(whole, P.get("W", 0.75), Role.CANDIDATE))
         return blocks
+
+    def _curves(self) -> list[Block]:
+        blocks = []
+        for j in np.flatnonzero(self._curved & self.inputs.columns.continuous):
+            values, name = self._x[:, j], self._names[j]
+            role = R("rb", "CORE") if self._state[j] else Role.CANDIDATE
+            pieces = bends(values, 3 if len(values) < 3000 else 5)
+            blocks.append(Block.one_group(pieces, role, _numbered(f"bend in {name}", pieces)))
+            if self._state[j]:
+                ranks = without_line(self.inputs.scores(j)[:, None], values)
+                blocks.append(Block.one_group(ranks, R("rr", "CORE"), [f"rank of {name}"]))
+        return blocks
+
+    def _corners(self) -> list[Block]:
+        """For each pair of continuous state variables, products of soft steps at their quantiles."""
+        columns = np.flatnonzero(self._leading(self._state & self.inputs.columns.continuous, 5))
+        cuts = np.array(P.get("cuts", [-0.7, 0, 0.7]))
+        if not len(cuts):
+            return []
+        steps = [np.tanh(P.get("steep", 3) * (self.inputs.scores(j)[:, None] - cuts)) for j in columns]
+        steps = [one - one.mean(axis=0) for one in steps]
+        blocks = []
+        for first, second in combinations(steps, 2):
+            products = (first[:, :, None] * second[:, None, :]).reshape(len(first), -1)
+            blocks.append(Block.one_group(products - products.mean(axis=0), R("rc", "OPTIONAL_ADDITIVE")))
+        return blocks
+
+    def _state_surface(self, detail: float) -> list[Block]:
+        if not (self._state & self.inputs.columns.continuous).any():
+            return []
+        return [self._surface(self._state, detail, R("rs", "CORE"))]
 
     @property
     def _x(self) -> Floats:
@@ -157,9 +176,9 @@ class Terms:
         past = self._leading(earlier, MOST_LINES, True)
         return [
             self._columns(self._state, Role.MODIFIER, apart=True),
-            self._columns(last, R("ra", "CORE"), apart=True),
+            self._columns(last, R("ra", "PAST"), apart=True),
             self._columns(present, Role.CORE, apart=True),
-            self._columns(past, R("rl", "CORE"), apart=True),
+            self._columns(past, R("rl", "PAST"), apart=True),
             self._columns(current & ~present & ~self._state, Role.ADDITIVE, apart=False),
             self._columns(earlier & ~past, Role.ADDITIVE, apart=False),
         ]
@@ -201,6 +220,12 @@ class Terms:
                 room -= cost
         return blocks
 
-    def _surface(self, chosen: Bools, n_landmarks: int, role: Role) -> Block:
-        features = nystrom(self._x[:, chosen], self.inputs.columns.continuous[chosen], n_landmarks)
-        return Block.one_group(features, role)
+    def _surface(self, chosen: Bools, detail: float, role: Role) -> Block:
+        """The leading `detail` of the kernel features of some columns."""
+        features = self.inputs.surface(chosen)
+        features = features[:, : int(np.ceil(detail * features.shape[1]))]
+        return Block.one_group(features, role, _numbered("smooth", features))
+
+
+def _numbered(name: str, values: Floats) -> list[str]:
+    return [f"{name} {number}" for number in range(1, values.shape[1] + 1)]

@@ -3,18 +3,25 @@
 import numpy as np
 
 from baldtr.arrays import Bools, Floats
+from baldtr.numerics.conjugate import iterate
 from baldtr.numerics.linalg import Cholesky
-from baldtr.numerics.problems import KernelProblem, require_optimal
+from baldtr.numerics.problems import KKT_TOLERANCE, KernelProblem, kkt_violation, require_optimal
 
 SLOPE_TOLERANCE = 1e-13
 STALLS_ALLOWED = 4
-FIRST_GUESS_ROWS = 150
+# Past this many rows in a block, iterating is quicker than factoring.
+MOST_ROWS_TO_FACTOR = 250
 
 
 def solve_active_set(problem: KernelProblem) -> Floats:
     """Swap many rows at a time while that helps, then finish by a descent that cannot cycle."""
+    free = problem.mass > 0
+    if max(len(rows) for rows, _ in problem.blocks) > MOST_ROWS_TO_FACTOR:
+        weights = iterate(problem)
+        if kkt_violation(problem, weights) <= KKT_TOLERANCE / 1000:
+            return weights
+        free = weights > 0
     faces = _Faces(problem)
-    free = _first_guess(problem)
     fewest, stalls = np.inf, 0
     while stalls < STALLS_ALLOWED:
         weights = faces.minimum(free)
@@ -27,17 +34,6 @@ def solve_active_set(problem: KernelProblem) -> Floats:
         fewest = min(fewest, misplaced)
         free = (free & ~leaving) | entering
     return require_optimal(problem, _descend(problem, faces))
-
-
-def _first_guess(problem: KernelProblem) -> Bools:
-    """In each block, the rows that the target pulls on hardest for how crowded they are."""
-    free = np.zeros(len(problem.mass), dtype=bool)
-    for rows, kernel in problem.blocks:
-        mass = problem.mass[rows]
-        wanted = problem.pull[rows] + problem.penalty * problem.anchor[rows] / mass
-        ratio = wanted / (np.abs(kernel @ mass) + problem.penalty)
-        free[rows[np.argsort(-ratio)[: max(FIRST_GUESS_ROWS, int((ratio > 0.99).sum()))]]] = True
-    return free
 
 
 class _Faces:
@@ -57,12 +53,9 @@ class _Faces:
             inside = np.flatnonzero(free[rows])
             if inside.size:
                 chosen = rows[inside]
-                ridge = problem.penalty / problem.mass[chosen]
-                wanted = problem.pull[chosen] + ridge * problem.anchor[chosen]
-                factor = Cholesky(kernel[inside].take(inside, axis=1), ridge)
-                self._solutions[chosen] = factor.solve(
-                    np.column_stack([wanted, np.ones(inside.size)])
-                )
+                factor = Cholesky(kernel[inside].take(inside, axis=1), problem.ridge[chosen])
+                sides = np.column_stack([problem.wanted[chosen], np.ones(inside.size)])
+                self._solutions[chosen] = factor.solve(sides)
         self._free = free.copy()
         unconstrained, lift = self._solutions.T
         return unconstrained + lift * (problem.total - unconstrained.sum()) / lift.sum()

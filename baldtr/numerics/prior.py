@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from baldtr.arrays import Bools, Floats, Ints
+from baldtr.arrays import Floats, Ints
 
-P = dict(it=5, lo=1e-6, floor=1.0, init=0.1, wfloor=1.0, act=1.0)
+P = dict(p=2e-5, ls=0.8, it=5, lo=1e-6, floor=1.0, init=0.1, wfloor=1.0, act=1.0)
 P.update(eval(os.environ.get("RP", "{}")))
 MOST_VARIANCE = 1e3
 
@@ -19,8 +19,8 @@ class Prior:
     group: Ints
     least: Floats
     """The smallest variance that each group may take."""
-    core: Bools
-    """Groups that are always in the model. The others must earn their place."""
+    tier: Ints
+    """Groups of tier 0 are always in the model. The others must earn their place, in tier order."""
 
     def start(self) -> Floats:
         return np.maximum(self.least, P["init"])
@@ -31,7 +31,7 @@ class Prior:
         return precision
 
     def select(self, columns: Ints) -> "Prior":
-        return Prior(self.group[columns], self.least, self.core)
+        return Prior(self.group[columns], self.least, self.tier)
 
     def total(self, values: Floats) -> Floats:
         """Sum over the columns of each group."""

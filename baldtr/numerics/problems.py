@@ -6,8 +6,10 @@ Both choose ω ≥ 0 with a given total to minimise
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy.linalg import blas
 
 from baldtr.arrays import Floats, Ints
 from baldtr.errors import SolverError
@@ -31,16 +33,23 @@ class KernelProblem:
     total: float
     penalty: float
 
-    def half_gradient(self, weights: Floats) -> Floats:
-        gradient = np.zeros(len(weights))
+    @cached_property
+    def ridge(self) -> Floats:
+        return np.divide(self.penalty, self.mass, out=np.zeros(len(self.mass)), where=self.mass > 0)
+
+    @cached_property
+    def wanted(self) -> Floats:
+        """The linear term, with the anchor's part."""
+        return self.pull + self.ridge * self.anchor
+
+    def curvature_times(self, vector: Floats) -> Floats:
+        product = self.ridge * vector
         for rows, kernel in self.blocks:
-            own = weights[rows]
-            gradient[rows] = (
-                kernel @ own
-                - self.pull[rows]
-                + self.penalty * (own - self.anchor[rows]) / self.mass[rows]
-            )
-        return gradient
+            product[rows] += blas.dsymv(1.0, kernel.T, vector[rows])
+        return product
+
+    def half_gradient(self, weights: Floats) -> Floats:
+        return self.curvature_times(weights) - self.wanted
 
     def gradient_scale(self) -> float:
         return float(np.abs(self.pull).max()) + self.penalty

@@ -60,13 +60,15 @@ def fit_ridge(
     deflation = n_effective / weights.sum()
     moments = deflation * design.sums(weights * standard)
     evidence = _Evidence(deflation * gram, moments, n_effective, prior)
-    inside = prior.core.copy()
-    for round_ in range(P.get("rounds", 3)):
+    inside = prior.tier == 0
+    for round_ in range(P.get("rounds", 4)):
         evidence.learn(inside, P["it"] if not round_ else P.get("it2", 3))
         estimate, error, p_value = evidence.score(inside)
-        entering = ~inside & (p_value < P.get("p", 0.002))
-        if not entering.any() or round_ == P.get("rounds", 3) - 1:
+        entering = ~inside & (p_value < np.where(prior.tier == 1, P.get("p1", 0.002), P.get("p", 0.002)))
+        if not entering.any() or round_ == P.get("rounds", 4) - 1:
             break
+        if not round_ and P.get("tiers", 1):
+            entering &= prior.tier == prior.tier[entering].min()
         evidence.variance[entering] = np.minimum(estimate, 1)[entering]
         inside |= entering
     error = np.minimum(error, P.get("cap", 0.1))
