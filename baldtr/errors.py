@@ -62,8 +62,15 @@ class SupportWarning(BaldtrWarning):
 def some(values: Iterable[Any], most: int = 5) -> str:
     """List the first few distinct values for a message."""
     distinct = list(dict.fromkeys(values))
-    shown = ", ".join(repr(str(v)) if isinstance(v, str) else str(v) for v in distinct[:most])
+    shown = ", ".join(map(_spell, distinct[:most]))
     return shown + (f" and {len(distinct) - most:,} more" if len(distinct) > most else "")
+
+
+def _spell(value: Any) -> str:
+    if isinstance(value, str):
+        return repr(str(value))
+    # One empty cell makes pandas read whole numbers as floats, which is not how they were written.
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
 def suggestion(name: Any, candidates: Iterable[Any]) -> str:

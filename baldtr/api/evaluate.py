@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from typing import Any
 
 from baldtr.api.settings import read_settings
@@ -79,7 +80,7 @@ def evaluate(
         raise ArgumentError(f"`level` must be below 1, such as 0.95, not {level!r}.")
     require_choice("interval", interval, ["analytic", "bootstrap"])
     require_count("`n_bootstrap`", n_bootstrap, 10, MOST_REPLICATES)
-    if n_jobs not in (None, -1):
+    if not (n_jobs is None or (isinstance(n_jobs, Integral) and n_jobs == -1)):
         require_count("`n_jobs`, unless it is -1 for all cores,", n_jobs, 1)
     if data.n_subjects < 2:
         raise DataError("There is one subject, and a standard error needs at least two.")

@@ -67,7 +67,10 @@ def read_settings(
 
 
 def _as_formula(terms: Any) -> str:
-    text = " + ".join(terms) if isinstance(terms, list | tuple) else str(terms)
+    parts = terms if isinstance(terms, list | tuple) else [terms]
+    if not (parts and all(isinstance(part, str) for part in parts)):
+        raise ArgumentError(f"`exact_balance` must be a formula, such as '~ age', not {terms!r}.")
+    text = " + ".join(parts)
     return text if "~" in text else f"~ {text}"
 
 
@@ -97,12 +100,20 @@ def _outcome_models(given: Any, data: Trajectories) -> list[Model]:
                 "`outcome_model` cannot be `known` or `pooled`: each step regresses a different "
                 "response, what is left to earn. Give a formula, or one per step."
             )
-        classifies = isinstance(model, Learner) and hasattr(model.estimator, "predict_proba")
-        if classifies and not data.is_risk:
-            raise ArgumentError(
-                "`outcome_model` can be a classifier only where the value is a risk."
-            )
+        if isinstance(model, Learner):
+            _require_predicts_means(model.estimator, data)
     return models
+
+
+def _require_predicts_means(estimator: Any, data: Trajectories) -> None:
+    from sklearn.base import is_classifier
+
+    gives_chances = hasattr(estimator, "predict_proba")
+    if (gives_chances or is_classifier(estimator)) and not (gives_chances and data.is_risk):
+        raise ArgumentError(
+            "`outcome_model` can be a classifier only where the value is a risk, and only if it "
+            "has `predict_proba`. Give a regressor."
+        )
 
 
 def _censoring(given: Any, data: Trajectories) -> dict[str, list[Model]]:
@@ -119,7 +130,7 @@ def _censoring(given: Any, data: Trajectories) -> dict[str, list[Model]]:
 
 def _named_by_response(given: Any, causes: list[str]) -> dict[str, Any] | None:
     """A list of formulas with different causes on the left is one per cause, not one per step."""
-    if not isinstance(given, list | tuple):
+    if not (isinstance(given, list | tuple) and given):
         return None
     models = per_step("censoring", given, len(given))
     named = [m.formula.response_text.strip("`") for m in models if isinstance(m, Regression)]

@@ -1,6 +1,7 @@
 """One column of the user's frame, read as numbers, flags or labels."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -78,7 +79,7 @@ def tidy_label(value: Any) -> Any:
         except UnicodeDecodeError:  # SAS files are mostly Latin-1
             value = value.decode("latin-1")
     if isinstance(value, str):
-        return " ".join(value.split()) or None
+        return " ".join(unicodedata.normalize("NFC", value).split()) or None
     if pd.isna(value) is True:
         return None
     return value.item() if isinstance(value, np.number | np.bool_) else value
@@ -116,7 +117,9 @@ def days(series: pd.Series) -> Floats:
         elapsed = pd.to_timedelta(series.astype("timedelta64[us]"))
     else:
         elapsed = pd.to_datetime(series, utc=True) - pd.Timestamp(0, tz="UTC").as_unit("s")
-    return (elapsed / pd.Timedelta(days=1)).to_numpy(dtype=float, na_value=np.nan)
+    return np.asarray(
+        (elapsed / pd.Timedelta(days=1)).to_numpy(dtype=float, na_value=np.nan), dtype=float
+    )
 
 
 def read_cells(series: pd.Series) -> tuple[Cells, list[list[Any]]]:

@@ -2,11 +2,13 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like, is_scalar
 
 from baldtr.arrays import Bools, Floats
 from baldtr.data.history import History
@@ -48,12 +50,12 @@ class Regime(ABC):
 
 def static(action: Any) -> Regime:
     """One action throughout, or a list with one action per step."""
-    return _Static(list(action) if np.ndim(action) == 1 else action)
+    return _Static(_actions("action", action))
 
 
 def rule(condition: str, then: Any = 1, otherwise: Any = 0) -> Regime:
     """Give `then` where a condition on the history holds, such as `"cd4 < 500"`."""
-    return _Rule(_condition(condition), then, otherwise)
+    return _Rule(_condition(condition), _actions("then", then), _actions("otherwise", otherwise))
 
 
 def dynamic(f: HistoryFunction) -> Regime:
@@ -86,12 +88,16 @@ def grace(
     """
     require_count("`within`", within, 0)
     require_choice("start", start, ["natural", "uniform"])
+    if not (is_scalar(then) and is_scalar(otherwise)):
+        raise ArgumentError("In `grace`, `then` and `otherwise` must each be one action.")
     return _Grace(_condition(condition), then, otherwise, within, start)
 
 
 def as_regime(regime: Any) -> Regime:
     if isinstance(regime, Regime):
         return regime
+    if regime is observed:
+        return observed()
     if callable(regime):
         return dynamic(regime)
     raise ArgumentError(
@@ -104,6 +110,18 @@ def _condition(text: Any) -> Condition:
     if not isinstance(text, str):
         raise ArgumentError(f"`condition` must be text, such as 'cd4 < 500', not {text!r}.")
     return Condition(text)
+
+
+def _actions(argument: str, given: Any) -> Any:
+    if is_scalar(given):
+        return given
+    in_order = is_list_like(given, allow_sets=False) and not isinstance(given, Mapping)
+    actions = list(given) if in_order else []
+    if not (actions and all(map(is_scalar, actions))):
+        raise ArgumentError(
+            f"`{argument}` must be an action, or a list with one per step, not {given!r}."
+        )
+    return actions
 
 
 def _at_step(action: Any, decision: Decision) -> Any:
@@ -253,8 +271,8 @@ class _Function(Regime):
         except Exception as error:
             raise RegimeError(
                 f"its function failed at step {decision.step.number} with "
-                f"{type(error).__name__}: {error}. At that step the history frame has the "
-                f"columns {some(history, 20)}."
+                f"{type(error).__name__}: {str(error).rstrip('.')}. It is given all of a step's "
+                f"rows at once, and that step's history frame has the columns {some(history, 20)}."
             ) from error
 
     def __str__(self) -> str:
@@ -283,7 +301,8 @@ class _Stochastic(_Function):
         table = self.call(decision.history, decision)
         n_rows = len(decision.rows)
         if isinstance(table, Mapping):
-            table = pd.DataFrame(dict(table), index=pd.RangeIndex(n_rows))
+            with suppress(ValueError):  # columns of the wrong length are refused below
+                table = pd.DataFrame(dict(table), index=pd.RangeIndex(n_rows))
         if not isinstance(table, pd.DataFrame) or len(table) != n_rows:
             raise RegimeError(
                 f"it must return a frame with one column per action and {n_rows:,} rows at step "
@@ -302,7 +321,7 @@ class _Stochastic(_Function):
         if unknown.any():
             raise SupportError(
                 f"it needs action {some(table.columns[unknown])} at step {decision.step.number}, "
-                f"which nobody took. Name the columns by the actions: {some(decision.space.labels)}."
+                f"which nobody took. Name the columns by action: {some(decision.space.labels)}."
             )
         actions = np.where(
             decision.free[:, None] & ~np.isnan(codes), codes, decision.action[:, None]

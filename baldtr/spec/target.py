@@ -98,12 +98,18 @@ class Decision:
     def encode(self, labels: Any) -> Floats:
         """Positions or doses, one per row, with NaN for whatever is not an action."""
         labels = self._aligned(labels)
-        if np.shape(labels) not in ((), self.rows.shape):
-            raise RegimeError(
-                f"it must give one action for each of the {len(self.rows):,} rows of step "
-                f"{self.step.number}, not a result of shape {np.shape(labels)}."
-            )
-        return np.broadcast_to(self.space.encode(labels), self.rows.shape)
+        try:
+            codes = self.space.encode(labels)
+        except TypeError:  # a cell holds a list or a dict
+            given = f"a {type(labels).__name__} like this"
+        else:
+            if codes.shape in ((), self.rows.shape):
+                return np.broadcast_to(codes, self.rows.shape)
+            given = f"a result of shape {codes.shape}"
+        raise RegimeError(
+            f"it must give one action for each of the {len(self.rows):,} rows of step "
+            f"{self.step.number}, not {given}."
+        )
 
     def aligned_table(self, table: Any) -> Any:
         """A series or frame in the order of the history frame, if it has that frame's index."""
@@ -136,7 +142,7 @@ class Decision:
             return target
         if self.allowed is not None:
             permitted = np.take_along_axis(self.allowed, target.actions.astype(int), axis=1)
-            barred = (wanted & ~permitted).any(axis=1)
+            barred = np.asarray((wanted & ~permitted).any(axis=1))
             if barred.any():
                 raise self.error(
                     "gives an action that `allowed` rules out",
