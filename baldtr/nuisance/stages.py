@@ -15,7 +15,7 @@ from baldtr.arrays import Bools, Floats, Ints
 from baldtr.data.history import History
 from baldtr.data.step import Step
 from baldtr.data.trajectories import Trajectories
-from baldtr.errors import SupportError
+from baldtr.errors import SupportError, some
 from baldtr.spec.target import Decision
 
 EARLY_END = "early_end"
@@ -77,7 +77,9 @@ class Stage:
 
     def spread(self, values: Floats, n_subjects: int) -> Floats:
         """Entrants' values among all subjects, with 0 for the rest."""
-        return np.bincount(self.subjects, values, n_subjects)
+        spread = np.zeros(n_subjects)
+        spread[self.subjects] = values
+        return spread
 
     def incoming(self, start: Floats, earlier: list[Floats]) -> Floats:
         """What entrants bring: their values at the parent stage, or else their starting values."""
@@ -104,23 +106,29 @@ def build_stages(data: Trajectories, sampling_weight: Floats) -> list[Stage]:
             decision,
             rows,
             history,
-            {cause: lost for cause, lost in losses.items() if lost.any()},
+            losses,
             np.zeros(len(rows)) if reward is None else np.nan_to_num(reward[rows]),
             sampling_weight[subjects],
             None if parent is None else parent.index,
             subjects if parent is None else np.searchsorted(parent.subjects, subjects),
         )
         if not stage.stays.any():
+            horizon = step.number - (kind is not Kind.RETURN)
             raise SupportError(
-                f"All {len(rows):,} subjects left at step {step.number} are lost {kind.value}, so "
-                "nothing is known from there on. Stop earlier with "
-                f"`horizon={step.number - (kind is not Kind.RETURN)}`."
+                f"Everyone left at step {step.number} (ids {some(history.ids)}) is lost "
+                f"{kind.value}, so nothing is known from there on."
+                + f" Stop earlier with `horizon={horizon}`."
+                * (horizon > 0)
             )
         stages.append(stage)
         return stage
 
-    def by_cause(codes: Ints) -> dict[str, Bools]:
-        return {cause: codes == code for code, cause in enumerate(roles.censored, 1)}
+    def by_cause(codes: Ints, occurring: Ints) -> dict[str, Bools]:
+        """A cause counts even at steps where it takes nobody, since a pooled model needs those."""
+        return {roles.censored[code - 1]: codes == code for code in occurring if code}
+
+    before = np.unique(np.concatenate([step.lost_before_decision for step in data.steps]))
+    after = np.unique(np.concatenate([step.lost_after_decision for step in data.steps]))
 
     last: Stage | None = None
     for step in data.steps:
@@ -128,12 +136,13 @@ def build_stages(data: Trajectories, sampling_weight: Floats) -> list[Stage]:
         if step.lost_before_decision.any():
             everyone = np.arange(len(step.subjects))
             history = _last_known(step.history, data.unmeasured_at_loss)
-            last = add(Kind.ATTEND, last, everyone, history, by_cause(step.lost_before_decision))
+            losses = by_cause(step.lost_before_decision, before)
+            last = add(Kind.ATTEND, last, everyone, history, losses)
         rows = decision.rows
         lost = step.lost_after_decision[rows]
         unreported = np.isnan(step.reward[rows]) & (lost == 0)
         reward = None if unreported.any() else step.reward
-        last = add(Kind.DECIDE, last, rows, decision.history, by_cause(lost), reward)
+        last = add(Kind.DECIDE, last, rows, decision.history, by_cause(lost, after), reward)
         if unreported.any():
             kept = np.flatnonzero(lost == 0)
             history = last.seen_at(last.action).take(kept)

@@ -19,6 +19,8 @@ __all__ = ["Gaussian", "Kernel", "Linear", "Matern", "Polynomial"]
 
 # Row positions, and the doses at which to take them if the action is a dose.
 Points = tuple[Ints, Floats | None]
+# Doses are never matched exactly, not even the current one, whose lag is 0.
+NO_MATCH = -1
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class _Constant(Kernel):
     value: float
 
     def bind(self, history: History, dose: Floats | None, *, doses: bool) -> BoundKernel:
-        return BoundKernel(0, lambda a, b, _: np.full((len(a[0]), len(b[0])), self.value))
+        return BoundKernel(NO_MATCH, lambda a, b, _: np.full((len(a[0]), len(b[0])), self.value))
 
     def __repr__(self) -> str:
         return f"{self.value:g}"
@@ -104,7 +106,7 @@ class _OnHistory(Kernel):
         """The kernel on coordinates that have been multiplied by √gamma."""
 
     def bind(self, history: History, dose: Floats | None, *, doses: bool) -> BoundKernel:
-        matched = 0 if doses else self.action_history
+        matched = NO_MATCH if doses else self.action_history
         variables = [v for v in history.variables if self._is_coordinate(v, doses)]
         x = encode(history, variables, doses=doses, standardize=self.standardize).values
         centre, spread = 0.0, 1.0
