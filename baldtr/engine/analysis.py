@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -11,10 +11,11 @@ import pandas as pd
 
 from baldtr.arrays import Floats
 from baldtr.engine.estimate import Estimate, combine
+from baldtr.engine.inverse import no_estimate
 from baldtr.engine.methods import Method
 from baldtr.engine.run import Population, Run
 from baldtr.engine.study import Study
-from baldtr.errors import LimitError, RegimeError
+from baldtr.errors import LimitError, ModelError, RegimeError, SolverError
 from baldtr.numerics.parallel import run_jobs
 from baldtr.spec.target import Target
 
@@ -29,7 +30,7 @@ def naming(regime: str) -> Iterator[None]:
     """Say which regime a fault belongs to."""
     try:
         yield
-    except RegimeError as error:
+    except (RegimeError, ModelError, SolverError) as error:
         raise type(error)(f"Regime {regime!r} cannot be evaluated: {error}") from error.__cause__
 
 
@@ -38,6 +39,9 @@ class Analysis:
     study: Study
     targets: dict[str, list[Target]]
     methods: Sequence[Method]
+    _subgroups: dict[str, dict[Any, dict[str, Population]]] = field(
+        default_factory=dict, init=False
+    )
 
     @cached_property
     def populations(self) -> dict[str, Population]:
@@ -49,6 +53,15 @@ class Analysis:
     def estimates(self, by: str | None, rmst: bool) -> Estimates:
         if by is None or by == "step":
             return self._estimates(self.populations, by, rmst)
+        return {
+            group: self._estimates(within, None, rmst)[None]
+            for group, within in self.subgroups(by).items()
+        }
+
+    def subgroups(self, by: str) -> dict[Any, dict[str, Population]]:
+        """Each regime in each subgroup. The models are those of the whole sample."""
+        if by in self._subgroups:
+            return self._subgroups[by]
         values = self.study.data.subject_values(by)
         codes, groups = pd.factorize(values, sort=True, use_na_sentinel=False)
         if len(groups) > MOST_SUBGROUPS:
@@ -56,19 +69,23 @@ class Analysis:
                 f"{by!r} has {len(groups):,} distinct values, and the limit for subgroups is "
                 f"{MOST_SUBGROUPS}. Group them in a new baseline column."
             )
-        result = {}
-        for code, group in enumerate(groups):
-            start = self.study.sampling_weight * (codes == code)
-            within = {name: Population(one.run, start) for name, one in self.populations.items()}
-            result[group] = self._estimates(within, None, rmst)[None]
-        return result
+        starts = (self.study.sampling_weight * (codes == code) for code in range(len(groups)))
+        self._subgroups[by] = {
+            group: {name: Population(one.run, start) for name, one in self.populations.items()}
+            for group, start in zip(groups, starts, strict=True)
+        }
+        return self._subgroups[by]
+
+    def unfitted(self) -> "Analysis":
+        """The same analysis without its fitted models, which are large and can be made again."""
+        return replace(self, study=replace(self.study))
 
     def bootstrapped(self, by: str | None, rmst: bool, count: int, n_jobs: int | None) -> Estimates:
         """Replace each estimate's influence values by the spread of its replicates."""
         original = self.estimates(by, rmst)
-        bare = replace(self, study=replace(self.study))
         seeds = np.random.SeedSequence(self.study.settings.seed).spawn(count)
-        draws = np.array(run_jobs(partial(_replicate, bare, by, rmst), seeds, n_jobs, "bootstrap"))
+        replicate = partial(_replicate, self.unfitted(), by, rmst)
+        draws = np.array(run_jobs(replicate, seeds, n_jobs, "bootstrap"))
         n_units = self.study.unit.max() + 1
         # Random weights understate the variance of a mean of G units by (G − 1) / (G + 1).
         parts = (draws - draws.mean(axis=0)) * np.sqrt((n_units + 1) / (n_units - 1) / (count - 1))
@@ -86,7 +103,9 @@ class Analysis:
         for name, population in populations.items():
             with naming(name):
                 for method in self.methods:
-                    curve = self._in_range([population.estimate(method, h) for h in horizons])
+                    curve = [no_estimate(self.study)] * len(horizons)
+                    if not population.is_lost:
+                        curve = self._in_range([population.estimate(method, h) for h in horizons])
                     curves.append(_steps_survived(curve) if rmst else curve)
         if by:
             return {step: [curve[step - 1] for curve in curves] for step in horizons}

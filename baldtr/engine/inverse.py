@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +16,11 @@ from baldtr.nuisance.stages import Stage
 MOST_LEVERAGE = 0.75
 
 
+def no_estimate(study: Study) -> Estimate:
+    """Stands where no subject is left to take a mean of."""
+    return Estimate(np.nan, np.full(study.unit.max() + 1, np.nan), 1.0, 0.0)
+
+
 def weighted_estimate(
     study: Study,
     method: Method,
@@ -25,8 +31,6 @@ def weighted_estimate(
 ) -> Estimate:
     """Sum each stage's weighted mean reward. `weights` has every subject's weight at each stage."""
     total, stages = start.sum(), study.stages[: len(weights)]
-    if method.normalised and not weights[-1].any():
-        return Estimate(np.nan, np.full(study.unit.max() + 1, np.nan), 1.0, 0.0)
     value, influence, variance = 0.0, np.zeros(len(start)), np.zeros(len(start))
     sensitivity = [np.zeros(len(start)) for _ in stages]
     for stage, own in zip(stages, weights, strict=True):
@@ -34,12 +38,17 @@ def weighted_estimate(
         mean = own @ reward / total
         deviation = own * reward - mean * (own if method.normalised else start)
         value, influence = value + mean, influence + deviation
-        variance += own**2 * reward.var()
-        owner = -1 if method.whole_trajectory else stage.index
-        sensitivity[owner] += deviation if method.normalised else own * reward
+        variance += own**2 * stage.reward[stage.stays].var()
+        sensitivity[stage.index] = deviation if method.normalised else own * reward
+    if method.whole_trajectory:
+        # Every stage's factor is in every reward's weight, as if no stage led to another.
+        stages = [replace(stage, parent=None) for stage in stages]
+        sensitivity = [np.sum(sensitivity, axis=0)] * len(stages)
     if ratios is not None:
         through_models, leverage = propensity_influence(stages, ratios, sensitivity)
         influence = (influence + through_models) / np.sqrt(1 - np.minimum(leverage, MOST_LEVERAGE))
+    if not variance.any():  # with no events, the weights alone set the degrees of freedom
+        variance = weights[-1] ** 2
     return Estimate(float(value), *by_unit(influence / total, variance, study.unit), ess)
 
 

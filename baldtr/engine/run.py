@@ -7,14 +7,14 @@ from functools import cached_property, partial
 import numpy as np
 
 from baldtr.arrays import Floats
-from baldtr.engine.augmented import augmented_estimate
+from baldtr.engine.augmented import augmented_estimate, effective_weights
 from baldtr.engine.backward import Fitter, StageFit, backward
 from baldtr.engine.estimate import Estimate
-from baldtr.engine.inverse import weighted_estimate
+from baldtr.engine.inverse import no_estimate, weighted_estimate
 from baldtr.engine.methods import METHODS, Method
 from baldtr.engine.study import Study
 from baldtr.engine.weights import Balancer, cumulative, held
-from baldtr.errors import RegimeError
+from baldtr.errors import ModelError, RegimeError, some
 from baldtr.nuisance.outcome import FormulaDesign, FormulaFit, LearnerFit, RidgeFit
 from baldtr.nuisance.ratios import Ratios
 from baldtr.nuisance.stages import Kind, Stage
@@ -22,6 +22,10 @@ from baldtr.numerics.linalg import effective_size
 from baldtr.spec.models import Default, Learner, Regression
 from baldtr.spec.regimes import Regime
 from baldtr.spec.target import Target
+
+# Below this effective size, the followers' spread says nothing of a weighted mean's error.
+FEWEST_FOR_A_SPREAD = 3
+UNDETERMINED_TOLERANCE = 1e-6
 
 
 def regime_targets(study: Study, regime: Regime) -> list[Target]:
@@ -48,7 +52,7 @@ class Run:
         return self.study.probabilities.ratios(self.targets)
 
     def fits(self, method: Method, horizon: int | None = None) -> list[StageFit]:
-        """The analyst's outcome model, the default one, or for `balanced_dr`, one after the other."""
+        """The analyst's outcome model, the default one, or for `balanced_dr`, both in turn."""
         given = method.augmented and not all(
             isinstance(model, Default) for model in self.study.settings.outcome_model
         )
@@ -141,12 +145,51 @@ class Population:
             return augmented_estimate(study, fits, self.start, own, ess, ratios)
 
         if not method.augmented:
+            runs_out = ess == 0 or self._runs_out(method, horizon)
+            if runs_out and method.normalised:
+                return no_estimate(study)
             mean = weighted_estimate(study, method, self.start, weights, ratios, ess)
-            exact = method.weighting == "inverse" or np.isnan(mean.value)
+            exact = method.weighting == "inverse" and ess >= FEWEST_FOR_A_SPREAD and not runs_out
             return mean if exact else _beside(mean, augmented())
-        if method.weighting == "none" and self._is_blind(method):
-            return _beside(augmented(), self.estimate(METHODS["balanced_dr"], horizon))
+        if method.weighting == "none":
+            if gap := self.undetermined(method, horizon):
+                raise ModelError(f"{gap} Drop those terms, or use a method with weights.")
+            if self._is_blind(method):
+                return _beside(augmented(), self.estimate(METHODS["balanced_dr"], horizon))
         return augmented()
+
+    @cached_property
+    def is_lost(self) -> bool:
+        """Whether all who enter some stage are lost there, as can befall a small subgroup."""
+        entrants = ((self.start[s.subjects] > 0, s.stays) for s in self.run.study.stages)
+        return any(inside.any() and not stays[inside].any() for inside, stays in entrants)
+
+    def undetermined(self, method: Method, horizon: int) -> str | None:
+        """A sentence on the aliased terms of an outcome formula that the estimate depends on."""
+        fits = self.run.fits(method, horizon)
+        designs = [fit.fits[0].design for fit in fits if isinstance(fit.fits[0], FormulaFit)]
+        if not any(design.undetermined.any() for design in designs):
+            return None
+        effective = effective_weights(fits, self.start, self.stage_weights(method, horizon))[0]
+        for design in designs:
+            incoming = design.stage.incoming(self.start, effective)
+            reliance = np.abs(incoming @ design.undetermined) / self.start.sum()
+            if (needed := reliance > UNDETERMINED_TOLERANCE).any():
+                terms = np.delete(np.array(design.names), design.space.kept)[needed]
+                return (
+                    f"At step {design.stage.step.number}, the data do not determine the "
+                    f"coefficient of {some(terms)} in `outcome_model`, and the regime's value "
+                    "depends on it."
+                )
+        return None
+
+    def _runs_out(self, method: Method, horizon: int) -> bool:
+        """Whether weight enters some stage and none leaves it. Only the ended then have any."""
+        weights = self.weights(method)
+        return any(
+            stage.incoming(self.start, weights).any() and not weights[stage.index].any()
+            for stage in self.run.stages(horizon)
+        )
 
     def _is_blind(self, method: Method) -> bool:
         """Whether the outcome model gives no account of its own error."""

@@ -7,7 +7,7 @@ from html import escape
 import numpy as np
 import pandas as pd
 
-WIDTH = 100
+WRAPPER = textwrap.TextWrapper(100, subsequent_indent="  ", break_on_hyphens=False)
 # A paragraph, or a table under its heading.
 Section = str | tuple[str, pd.DataFrame]
 
@@ -22,10 +22,7 @@ class Page:
         parts = []
         for section in self.sections:
             if isinstance(section, str):
-                lines = section.split("\n")
-                parts.append(
-                    "\n".join(textwrap.fill(x, WIDTH, subsequent_indent="  ") for x in lines)
-                )
+                parts.append("\n".join(map(WRAPPER.fill, section.split("\n"))))
             else:
                 heading, table = section
                 parts.append(f"{heading}\n{table.to_string(index=False)}".lstrip("\n"))
@@ -49,7 +46,7 @@ def readable(table: pd.DataFrame, level: float) -> pd.DataFrame:
     errors = table["std_error"][table["std_error"] > 1e-12 * table["estimate"].abs()]
     digits = int(np.clip(1 - np.floor(np.log10(errors.min())), 0, 12)) if len(errors) else 3
 
-    def number(value: float) -> str:
+    def number(value: float, digits: int = digits) -> str:
         return f"{value:z,.{digits}f}".replace("nan", "NaN")
 
     shown = table.copy()
@@ -62,7 +59,7 @@ def readable(table: pd.DataFrame, level: float) -> pd.DataFrame:
     if "ess" in table:
         shown["ess"] = table["ess"].map("{:,.0f}".format)
     if "p_value" in table:
-        shown["p_value"] = table["p_value"].map(lambda p: "<0.001" if p < 0.001 else f"{p:.3f}")
+        shown["p_value"] = table["p_value"].map(lambda p: "<0.001" if p < 0.001 else number(p, 3))
     headings = {
         "conf_low": f"{100 * level:g}% interval",
         "std_error": "SE",

@@ -21,7 +21,7 @@ class EstimateTables(ABC):
 
     @abstractmethod
     def joints(self, by: str | None, quantity: str) -> dict[Any, Joint]:
-        """For each step, subgroup or None, all regimes and methods, with methods varying fastest."""
+        """For each step, subgroup or None: all regimes and methods, methods varying fastest."""
 
     def tidy(
         self, by: str | None = None, *, quantity: str = "value", simultaneous: bool = False
@@ -55,7 +55,7 @@ class EstimateTables(ABC):
         self._require_several("contrast")
         reference = self.regimes[0] if reference is None else str(reference)
         require_choice("reference", reference, self.regimes)
-        scale = scale.replace(" ", "_") if isinstance(scale, str) else scale
+        scale = scale.replace(" ", "_").removeprefix("risk_") if isinstance(scale, str) else scale
         require_choice("scale", scale, SCALES)
         if scale == "odds_ratio" and not self.joints(None, quantity)[None].is_risk:
             raise ArgumentError("An odds ratio needs a risk: an `event`, or a 0/1 `outcome`.")
@@ -122,7 +122,7 @@ class EstimateTables(ABC):
 def _labelled(table: pd.DataFrame, by: str | None, key: Any, **labels: Any) -> pd.DataFrame:
     if by is not None:
         labels[unclashed(by, [*labels, *table.columns])] = key
-    return pd.DataFrame({**labels, **{name: table[name].to_numpy() for name in table}})
+    return pd.DataFrame(labels | {name: table[name].to_numpy() for name in table.columns})
 
 
 def unclashed(name: str, taken: list[str]) -> str:

@@ -1,6 +1,8 @@
 """The result of `evaluate`."""
 
+import warnings
 from collections.abc import Iterator, Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -19,9 +21,10 @@ from baldtr.errors import (
 from baldtr.numerics.threads import one_blas_thread
 from baldtr.results.display import Page, Section, readable
 from baldtr.results.estimand import estimand
-from baldtr.results.estimates import EstimateTables
+from baldtr.results.estimates import EstimateTables, unclashed
 from baldtr.results.inference import Joint
-from baldtr.results.model_tables import coefficients_table, model_doubts, propensities_table
+from baldtr.results.model_doubts import model_doubts
+from baldtr.results.model_tables import coefficients_table, propensities_table
 from baldtr.results.support import judge
 from baldtr.results.weight_tables import balance_table, diagnostics_table, weights_table
 from baldtr.spec.models import describe
@@ -53,7 +56,7 @@ class Evaluation(EstimateTables):
         self._joints: dict[tuple[str | None, str], dict[Any, Joint]] = {}
         self.joints(None, "value")
         self._support = {
-            name: judge(population, list(analysis.methods))
+            name: judge(population, analysis.methods)
             for name, population in analysis.populations.items()
         }
         self.warnings: tuple[BaldtrWarning, ...] = (
@@ -75,12 +78,16 @@ class Evaluation(EstimateTables):
             self._joints[by, quantity] = {
                 key: Joint.of(row, data.is_risk and not rmst) for key, row in estimates.items()
             }
+        if by not in (None, "step"):
+            self._warn_of_subgroups(by, self._joints[by, quantity])
         return self._joints[by, quantity]
 
+    @one_blas_thread()
     def weights(self) -> pd.DataFrame:
-        """The cumulative weight of each row, for each regime and method; 1 is an average subject."""
+        """Each row's cumulative weight, by regime and method; 1 is an average subject."""
         return weights_table(self._analysis)
 
+    @one_blas_thread()
     def balance(self, by: str | None = None, *, lags: int = 1) -> pd.DataFrame:
         """Standardised differences between those who took an action and those who should.
 
@@ -96,9 +103,19 @@ class Evaluation(EstimateTables):
         """Followers, effective sample size, extreme weights and imbalance, by step."""
         return diagnostics_table(self._analysis)
 
-    def support(self) -> pd.DataFrame:
-        """The judgement of each regime's support: "good", "weak" or "none", and why."""
-        return pd.DataFrame({"regime": name, **vars(one)} for name, one in self._support.items())
+    @one_blas_thread()
+    def support(self, by: str | None = None) -> pd.DataFrame:
+        """Each regime's support, overall or by a baseline column: "good", "weak" or "none"."""
+        if by is None:
+            return pd.DataFrame({"regime": k, **vars(one)} for k, one in self._support.items())
+        if not isinstance(by, str):
+            raise ArgumentError(f"`by` must be one baseline column, not {by!r}.")
+        key = unclashed(by, list(self.support().columns))
+        return pd.DataFrame(
+            {"regime": name, key: group, **vars(judge(within[name], self._analysis.methods))}
+            for name in self.regimes
+            for group, within in self._analysis.subgroups(by).items()
+        )
 
     @one_blas_thread()
     def coefficients(self) -> pd.DataFrame:
@@ -120,7 +137,8 @@ class Evaluation(EstimateTables):
             sections.append((f"Differences from {self.regimes[0]!r}", contrasts))
         if self.data.roles.kind == "event":
             rmst = readable(self.tidy(quantity="rmst").drop(columns="ess"), self.level)
-            sections.append(("Restricted mean survival, in steps", rmst))
+            heading = f"Restricted mean survival: steps without {self.data.roles.reward!r}"
+            sections.append((heading, rmst))
         by_step = self.diagnostics().groupby(["regime", "method"], sort=False, as_index=False)
         weights = (
             by_step.agg(
@@ -138,6 +156,9 @@ class Evaluation(EstimateTables):
 
     def _repr_html_(self) -> str:
         return self._page()._repr_html_()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_analysis": self._analysis.unfitted()}
 
     def _page(self) -> Page:
         size = f"{self.data.n_subjects:,} subjects"
@@ -178,9 +199,25 @@ class Evaluation(EstimateTables):
                     "extrapolation from subjects who did not follow it."
                 )
             if undefined:
-                parts.append(f"No subject keeps any weight under {some(undefined)}, which is NaN.")
+                parts.append(f"The weights of {some(undefined)} run out, so the estimate is NaN.")
             if any(parts):
                 strength = "no" if support.judgement == "none" else "weak"
                 yield SupportWarning(
                     f"Regime {name!r} has {strength} support. {' '.join(filter(None, parts))}"
+                )
+
+    def _warn_of_subgroups(self, by: str, joints: Mapping[Any, Joint]) -> None:
+        groups, judgements = list(joints), self.support(by)["judgement"].to_numpy()
+        weak = (judgements != "good").reshape(len(self.regimes), len(groups))
+        values = np.array([joint.values for joint in joints.values()])
+        undefined = np.isnan(values).reshape(len(groups), len(self.regimes), -1).any(axis=2).T
+        for name, doubted, unknown in zip(self.regimes, weak | undefined, undefined, strict=True):
+            if doubted.any():
+                warnings.warn(
+                    f"Regime {name!r} has weak or no support where {by!r} is "
+                    f"{some(compress(groups, doubted))}; `support(by={by!r})` gives the counts."
+                    + " An estimate is NaN where no subject is left to carry weight."
+                    * bool(unknown.any()),
+                    SupportWarning,
+                    stacklevel=6,
                 )

@@ -1,4 +1,4 @@
-"""Tables of the fitted propensity, censoring and outcome models, and doubts about them."""
+"""Tables of the fitted propensity, censoring and outcome models."""
 
 from collections.abc import Iterator
 
@@ -8,18 +8,18 @@ import pandas as pd
 from baldtr.arrays import Floats
 from baldtr.engine.analysis import Analysis
 from baldtr.engine.study import Study
-from baldtr.errors import ModelError, ModelWarning, some
+from baldtr.errors import ModelError, some
 from baldtr.nuisance.choices import ChoiceFit, Likelihood
 from baldtr.nuisance.outcome import FormulaFit
 from baldtr.numerics.linalg import ColumnSpace, contrasts
 from baldtr.results.weight_tables import with_keys
 
-COLUMNS = ["model", "regime", "step", "response", "term", "estimate", "std_error"]
+COLUMNS = ["model", "regime", "step", "response", "source", "term", "estimate", "std_error"]
 
 
 def coefficients_table(analysis: Analysis) -> pd.DataFrame:
     study = analysis.study
-    rows = []
+    rows: list[tuple[object, ...]] = []
     for cause, fit in [
         *((None, one) for one in study.probabilities.treatment()),
         *study.probabilities.staying,
@@ -29,9 +29,16 @@ def coefficients_table(analysis: Analysis) -> pd.DataFrame:
         stage = fit.choices[0].stage
         step = stage.step.number if len(fit.choices) == 1 else None
         labels = study.data.actions.labels
+        source = "default" if fit.likelihood.space is None else "formula"
         for code, estimates, errors in _against_first_class(fit, fit.likelihood, study):
-            response = f"{cause} {stage.kind.value}" if cause else str(labels[code])
-            key = ("censoring" if cause else "propensity", None, step, response)
+            response = f"{cause} {stage.kind.value}" if cause else some([labels[code]]).strip("'")
+            key: tuple[object, ...] = (
+                "censoring" if cause else "propensity",
+                None,
+                step,
+                response,
+                source,
+            )
             rows += [
                 (*key, *row) for row in zip(fit.likelihood.names, estimates, errors, strict=True)
             ]
@@ -40,7 +47,7 @@ def coefficients_table(analysis: Analysis) -> pd.DataFrame:
         estimates = _unaliased(design.space.transform @ outcome.coefficients, design.space)
         stage = design.stage
         response = "value" if stage.decides else f"value {stage.kind.value}"
-        key = ("outcome", regime, stage.step.number, response)
+        key = ("outcome", regime, stage.step.number, response, "formula")
         rows += [(*key, *row, np.nan) for row in zip(design.names, estimates, strict=True)]
     return pd.DataFrame(list(dict.fromkeys(rows)), columns=COLUMNS).astype({"step": "Int64"})
 
@@ -52,14 +59,8 @@ def _against_first_class(
     root = likelihood.fit.information.inverse_root().T
     if study.data.cluster is not None or np.ptp(study.sampling_weight) > 0:
         units = study.unit[fit.subjects]
-        root = (
-            root
-            @ pd.DataFrame(likelihood.whitened_scores * likelihood.weights[:, None])
-            .groupby(units)
-            .sum()
-            .to_numpy()
-            .T
-        )
+        scores = pd.DataFrame(likelihood.whitened_scores * likelihood.weights[:, None])
+        root = root @ scores.groupby(units).sum().to_numpy().T
     space, codes = likelihood.space, contrasts(len(likelihood.classes))
     transform = np.eye(likelihood.x.shape[1]) if space is None else space.transform
     for code, contrast in zip(likelihood.classes[1:], codes[1:] - codes[0], strict=True):
@@ -102,18 +103,3 @@ def _formula_fits(analysis: Analysis) -> Iterator[tuple[str, FormulaFit]]:
         for stage_fit in population.run.fits(method) if method else []:
             if isinstance(stage_fit.fits[0], FormulaFit):
                 yield regime, stage_fit.fits[0]
-
-
-def model_doubts(analysis: Analysis) -> Iterator[ModelWarning]:
-    separated: dict[str, list[int]] = {}
-    for cause, fit in analysis.study.probabilities.fitted():
-        # The default model's cell frequencies may well be 0 or 1; `support` speaks of those.
-        if fit.likelihood and fit.likelihood.space and fit.likelihood.fit.separated:
-            model = f"censoring model for {cause!r}" if cause else "propensity model"
-            separated.setdefault(model, []).extend(c.stage.step.number for c in fit.choices)
-    for model, steps in separated.items():
-        yield ModelWarning(
-            f"The {model} gives some subjects a probability of 0 or 1 (separation) at step "
-            f"{some(steps)}, so some of its coefficients are infinite. If that is not by design, "
-            "use fewer terms or `pooled`; if it is, see `decision`, `absorbing` and `allowed`."
-        )

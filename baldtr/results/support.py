@@ -1,6 +1,8 @@
 """Judge how well the data support each regime."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -40,103 +42,143 @@ def followers(run: Run) -> list[Bools]:
     return result
 
 
-def judge(population: Population, methods: list[Method]) -> Support:
-    run = population.run
-    following = followers(run)
-    decisions = [stage for stage in run.study.stages if stage.decides]
-    kept = np.ones(run.study.data.n_subjects, dtype=bool)
-    counts = {}
-    for stage in run.study.stages:
-        kept[stage.subjects] &= stage.stays | (stage.kind is Kind.REPORT)
-        counts[stage] = int((following[stage.index] & kept).sum())
-    extrapolated = max(_extrapolated(population, method, following) for method in methods)
-    last = counts[decisions[-1]]
-    few = min(FEW_FOLLOWERS, FEW_FOLLOWERS_SHARE * len(kept))
-    if last < few:
-        stage = next(s for s in decisions if counts[s] < (few if last else 1))
-        reason = (
-            f"Only {last:,} of {len(kept):,} subjects follow it to the end"
-            if last
-            else f"Nobody follows it from step {stage.step.number}"
+def judge(population: Population, methods: Sequence[Method]) -> Support:
+    evidence = _Evidence(population)
+    # This comes first, since it fits the propensity model by which overlap is judged.
+    extrapolated = 1.0 if population.is_lost else max(map(evidence.extrapolated, methods))
+    judgement, reason = next(evidence.faults(), ("good", ""))
+    return Support(judgement, evidence.n_following, extrapolated, reason.strip())
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    """Who follows one regime, in the whole sample or in a subgroup."""
+
+    population: Population
+
+    @property
+    def run(self) -> Run:
+        return self.population.run
+
+    @cached_property
+    def following(self) -> list[Bools]:
+        """Before the first stage, and then after each."""
+        inside = self.population.start > 0
+        return [inside, *(inside & one for one in followers(self.run))]
+
+    def entering(self, stage: Stage) -> Bools:
+        return self.following[stage.index][stage.subjects]
+
+    def leaving(self, stage: Stage) -> Bools:
+        return self.following[stage.index + 1][stage.subjects] & stage.stays
+
+    @cached_property
+    def n_following(self) -> int:
+        kept = self.following[-1].copy()
+        for stage in self.run.study.stages:
+            kept[stage.subjects] &= stage.stays | (stage.kind is Kind.REPORT)
+        return int(kept.sum())
+
+    def extrapolated(self, method: Method) -> float:
+        population, study = self.population, self.run.study
+        weights = population.stage_weights(method, study.data.n_steps)
+        if method.augmented:
+            weights = effective_weights(self.run.fits(method), population.start, weights)[0]
+        borrowed = max(
+            1 - own @ self.leaving(stage) / own.sum() if own.sum() > 0 else 0
+            for stage, own in zip(study.stages, weights, strict=True)
         )
-        reason += f". {_by_action(run, stage, following)}"
-        return Support("weak" if last else "none", last, extrapolated, reason.strip())
-    reason = next(filter(None, (_thin_spot(run, s, following) for s in decisions)), "")
-    reason = reason or _poor_overlap(run)
-    return Support("weak" if reason else "good", last, extrapolated, reason)
+        return float(np.clip(borrowed, 0, 1))
 
+    def faults(self) -> Iterator[tuple[str, str]]:
+        """Judgements with their reasons, the gravest first."""
+        stages = self.run.study.stages
+        decisions = [stage for stage in stages if stage.decides]
+        for stage in decisions:
+            yield from self._unusual_doses(stage)
+        for stage in stages:
+            if self.entering(stage).any() and not self.leaving(stage).any():
+                yield "none", self._nobody(stage)
+        yield from self._few()
+        for stage in decisions:
+            yield from self._thin_spot(stage)
+        yield from self._poor_overlap()
 
-def _extrapolated(population: Population, method: Method, following: list[Bools]) -> float:
-    stages = population.run.study.stages
-    weights = population.stage_weights(method, population.run.study.data.n_steps)
-    if method.augmented:
-        weights = effective_weights(population.run.fits(method), population.start, weights)[0]
-    borrowed = max(
-        1 - own @ following[stage.index][stage.subjects] / own.sum() if own.sum() > 0 else 0
-        for stage, own in zip(stages, weights, strict=True)
-    )
-    return float(np.clip(borrowed, 0, 1))
+    def _nobody(self, stage: Stage) -> str:
+        number = stage.step.number
+        if self.following[stage.index + 1][stage.subjects].any():
+            return f"All who follow it at step {number} are lost {stage.kind.value}."
+        return f"Nobody follows it from step {number}. {self._by_action(stage)}"
 
-
-def _action_counts(run: Run, stage: Stage, following: list[Bools]) -> list[tuple[str, int, int]]:
-    """Among followers so far: for each action, how many it is recommended to, and how many took it."""
-    so_far = stage.decision.free
-    if stage.index:
-        so_far = so_far & following[stage.index - 1][stage.subjects]
-    counts = []
-    for code, label in enumerate(stage.decision.space.labels):
-        advised = so_far & (run.targets[stage.index].chance_of(code) > 0)
-        if advised.any():
-            counts.append(
-                (some([label]), int(advised.sum()), int((stage.action[advised] == code).sum()))
+    def _few(self) -> Iterator[tuple[str, str]]:
+        """Followers who ended early say nothing of later steps, so each step is judged alone."""
+        n_subjects = int(self.following[0].sum())
+        few = np.clip(FEW_FOLLOWERS_SHARE * n_subjects, FEW_ON_AN_ACTION, FEW_FOLLOWERS)
+        not_ended, count, thin = 1.0, n_subjects, []
+        for stage in (s for s in self.run.study.stages if s.kind is not Kind.REPORT):
+            not_ended *= self.entering(stage).sum() / max(count, 1)
+            count = int(self.leaving(stage).sum())
+            if stage.decides and count < few * not_ended and not_ended >= NOTABLE_SHARE:
+                thin.append((stage, count))
+        if thin:
+            (first, _), (last, count) = thin[0], thin[-1]
+            yield (
+                "weak",
+                f"It is followed through step {last.step.number} by only {count:,} of "
+                f"{n_subjects:,} subjects. {self._by_action(first)}",
             )
-    return counts
 
+    def _action_counts(self, stage: Stage) -> list[tuple[str, int, int]]:
+        """Among followers so far: how many each action is recommended to, and how many took it."""
+        target, so_far = self.run.targets[stage.index], stage.decision.free & self.entering(stage)
+        counts = []
+        for code, label in enumerate(stage.decision.space.labels if stage.decides else ()):
+            advised = so_far & (target.chance_of(code) > 0)
+            if advised.any() and not target.natural:
+                took = int((stage.action[advised] == code).sum())
+                counts.append((some([label]), int(advised.sum()), took))
+        return counts
 
-def _by_action(run: Run, stage: Stage, following: list[Bools]) -> str:
-    counts = "; ".join(
-        f"action {label} to {advised:,}, of whom {took:,} took it"
-        for label, advised, took in _action_counts(run, stage, following)
-    )
-    if not counts:
-        return ""
-    among = ", among its followers so far," if stage.step.number > 1 else ""
-    return f"At step {stage.step.number}{among} it recommends {counts}."
+    def _by_action(self, stage: Stage) -> str:
+        counts = "; ".join(
+            f"action {label} to {advised:,}, of whom {took:,} took it"
+            for label, advised, took in self._action_counts(stage)
+        )
+        among = ", among its followers so far," * (stage.step.number > 1)
+        return f"At step {stage.step.number}{among} it recommends {counts}." if counts else ""
 
+    def _thin_spot(self, stage: Stage) -> Iterator[tuple[str, str]]:
+        counts = self._action_counts(stage)
+        everyone = sum(advised for _, advised, _ in counts)
+        for _, advised, took in counts:
+            if took < min(FEW_ON_AN_ACTION, advised / 5) and advised >= NOTABLE_SHARE * everyone:
+                yield "weak", self._by_action(stage)
 
-def _thin_spot(run: Run, stage: Stage, following: list[Bools]) -> str:
-    target = run.targets[stage.index]
-    if stage.decision.space.continuous:
+    def _unusual_doses(self, stage: Stage) -> Iterator[tuple[str, str]]:
+        if not (stage.decision.space.continuous and self.entering(stage).any()):
+            return
+        target, number = self.run.targets[stage.index], stage.step.number
         outside = (target.actions < stage.action.min()) | (target.actions > stage.action.max())
-        share = (outside * target.probabilities).sum(axis=1).mean()
-        if share < NOTABLE_SHARE:
-            return ""
-        return f"At step {stage.step.number}, {share:.0%} of its doses lie outside the range given."
-    counts = [] if target.natural else _action_counts(run, stage, following)
-    everyone = sum(advised for _, advised, _ in counts)
-    for _, advised, took in counts:
-        if took < min(FEW_ON_AN_ACTION, advised / 5) and advised >= NOTABLE_SHARE * everyone:
-            return _by_action(run, stage, following)
-    return ""
+        share = (outside * target.probabilities).sum(axis=1)[self.entering(stage)].mean()
+        if share >= NOTABLE_SHARE:
+            yield "weak", f"At step {number}, {share:.0%} of its doses lie outside the range given."
+        if not target.followed(stage.action).any():
+            yield "weak", f"Nobody took exactly its dose at step {number}; nearby doses stand in."
 
-
-def _poor_overlap(run: Run) -> str:
-    """Followers may be many, and yet all of one kind."""
-    for cause, fit in run.study.probabilities.fitted():
-        if cause is not None:
-            continue
-        for choice, chances in zip(fit.choices, fit.split(fit.probabilities), strict=True):
-            target = run.targets[choice.stage.index]
-            wanted = target.actions[choice.rows].astype(int)
-            tiny = np.take_along_axis(chances, wanted, axis=1) < TINY_PROPENSITY
-            tiny &= wanted != choice.taken[:, None]
-            index = choice.stage.index
-            so_far = followers(run)[index - 1][choice.subjects] | (index == 0)
-            shares = (tiny * target.probabilities[choice.rows]).sum(axis=1)[so_far]
-            if shares.size and shares.mean() >= NOTABLE_SHARE:
-                return (
-                    f"At step {choice.stage.step.number}, {round(shares.sum()):,} of its "
-                    f"{shares.size:,} followers so far had under a {TINY_PROPENSITY:.0%} chance of "
-                    "the action that it recommends."
-                )
-    return ""
+    def _poor_overlap(self) -> Iterator[tuple[str, str]]:
+        """Followers may be many, and yet all of one kind."""
+        for fit in (fit for cause, fit in self.run.study.probabilities.fitted() if cause is None):
+            for choice, chances in zip(fit.choices, fit.split(fit.probabilities), strict=True):
+                target = self.run.targets[choice.stage.index]
+                wanted = target.actions[choice.rows].astype(int)
+                tiny = np.take_along_axis(chances, wanted, axis=1) < TINY_PROPENSITY
+                tiny &= wanted != choice.taken[:, None]
+                so_far = self.entering(choice.stage)[choice.rows]
+                shares = (tiny * target.probabilities[choice.rows]).sum(axis=1)[so_far]
+                if shares.size and shares.mean() >= NOTABLE_SHARE:
+                    yield (
+                        "weak",
+                        f"At step {choice.stage.step.number}, {round(shares.sum()):,} of its "
+                        f"{shares.size:,} followers so far had under a {TINY_PROPENSITY:.0%} "
+                        "chance of the action that it recommends.",
+                    )

@@ -156,7 +156,7 @@ def _balance(one: _WeightedStep, by_action: bool, lags: int) -> Iterator[dict[st
     if not by_action:
         shares = np.array([wanted.sum() for _, _, wanted in arms]) / one.incoming.sum()
         net, gross = np.tensordot(shares, gaps, 1), np.tensordot(shares, np.abs(gaps), 1)
-        gaps, labels = np.copysign(gross, net)[None], [None]
+        gaps, labels = np.copysign(gross, net)[None], ["any"]
     for label, (before, after) in zip(labels, gaps, strict=True):
         for j, term in enumerate(terms):
             smd = {"smd_before": before[j], "smd_after": after[j]}
