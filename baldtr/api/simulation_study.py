@@ -67,7 +67,7 @@ def true_values(simulation: Simulation, by: str | None, size: int) -> pd.DataFra
 
 
 def performance(estimates: pd.DataFrame, replications: int) -> pd.DataFrame:
-    """Summarise a table with one row per sample and key, that holds the truth beside the estimate."""
+    """Summarise one row per sample and key, with the truth beside the estimate."""
     groups = estimates.groupby(KEYS, sort=False)
     return pd.DataFrame(
         dict(zip(KEYS, key, strict=True)) | _measures(group, replications) for key, group in groups

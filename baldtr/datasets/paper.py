@@ -57,7 +57,7 @@ def kallus_itr(fixed_covariates: int | None = None) -> Simulation:
         x = np.resize(x, (world.n, 2))
         chances = softmax(-((x[:, None] - ARM_CENTRES) ** 2).sum(axis=2) / 2, axis=1)
         world.measure(x1=x[:, 0], x2=x[:, 1])
-        own = (np.arange(world.n), world.choose(chances, labels=(1, 2, 3, 4, 5)) - 1)
+        own = (np.arange(world.n), world.choose(chances, labels=(1, 2, 3, 4, 5)).astype(int) - 1)
         world.note("p", chances[own])
         world.earn(_costs(x)[own] + world.normal())
 

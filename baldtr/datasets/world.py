@@ -31,7 +31,7 @@ class _Past(dict[str, Column]):
 
 
 class World:
-    """A simulator calls, at each step: `measure`, `choose` or `dose`, `lose`, then `earn` or `stop`.
+    """At each step a simulator calls `measure`, `choose` or `dose`, then `earn` or `stop`.
 
     Under a regime nobody is lost, and `total` is what each subject earns.
     """

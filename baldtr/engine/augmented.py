@@ -7,17 +7,17 @@ import numpy as np
 from baldtr.arrays import Floats
 from baldtr.engine.backward import StageFit
 from baldtr.engine.estimate import Estimate, by_unit
+from baldtr.engine.followers import borrowing_allowance
 from baldtr.engine.inverse import propensity_influence
 from baldtr.engine.study import Study
 from baldtr.nuisance.outcome import RidgeFit
 from baldtr.nuisance.ratios import Ratios
-from baldtr.numerics.prior import P
 
 
 def effective_weights(
     fits: Sequence[StageFit], start: Floats, weights: Sequence[Floats]
 ) -> tuple[list[Floats], dict[Hashable, Floats]]:
-    """The signed weights that the estimate puts on each reward, and the bias that they leave open."""
+    """The signed weights that the estimate puts on each reward, and the bias they leave open."""
     effective: list[Floats] = []
     imbalance: dict[Hashable, Floats] = {}
     for fit in fits:
@@ -44,14 +44,14 @@ def augmented_estimate(
     plug_in = start @ fits[0].value / total
     corrections = [weights[fit.stage.index] * fit.residual for fit in fits]
     effective, imbalance = effective_weights(fits, start, weights)
+    imbalance |= borrowing_allowance(fits, start, effective, study.data.is_risk)
     influence = start * (fits[0].value - plug_in)
     variance = influence**2
     for fit, own in zip(fits, effective, strict=True):
-        # A row that the model interpolates says nothing of its own noise; it gets the stage's.
-        exact = fit.unexplained < 1e-6
-        residual = fit.residual / np.maximum(fit.unexplained, 1e-6) ** P.get("hc", 0.5)
-        influence[fit.stage.subjects] += own * np.where(exact, np.sqrt(fit.noise), residual)
+        influence[fit.stage.subjects] += own * fit.error
         variance[fit.stage.subjects] += own**2 * fit.noise
+    if not variance.any():  # with nothing to explain, as with no events, only the weights count
+        variance = fits[-1].stage.spread(effective[-1], len(start)) ** 2
     if ratios is not None:
         stages = [fit.stage for fit in fits]
         sensitivity = [s.spread(c, len(start)) for s, c in zip(stages, corrections, strict=True)]

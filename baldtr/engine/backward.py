@@ -37,6 +37,17 @@ class StageFit:
         freedom = mass @ self.unexplained
         return float(mass @ self.residual**2 / freedom) if freedom > 1e-6 else 0.0
 
+    @cached_property
+    def error(self) -> Floats:
+        """Residuals restored to the size of the noise.
+
+        A row that draws the fit most of the way to itself says little of its own noise, so it
+        takes part of the stage's.
+        """
+        divisor = np.maximum(self.unexplained, 0.5)
+        squares = self.residual**2 / divisor + (1 - self.unexplained / divisor) * self.noise
+        return np.copysign(np.sqrt(squares), self.residual)
+
 
 def backward(
     stages: Sequence[Stage], fitters: Callable[[Stage], Sequence[Fitter]]

@@ -63,7 +63,7 @@ def by_unit(influence: Floats, variance: Floats, unit: Ints) -> tuple[Floats, fl
     """
     if unit.max() + 1 == len(unit):
         return influence, max(effective_size(variance), LEAST_DEGREES_OF_FREEDOM)
-    pull = np.bincount(unit, np.sqrt(variance))
+    pull = np.bincount(unit, np.sqrt(variance)).astype(float)
     # A cluster draws the fit towards itself by about its share, which hides that much of its error.
     share = np.minimum(pull / max(pull.sum(), np.finfo(float).tiny), 0.9)
     df = max(effective_size(pull**2) - 1, 1.0)

@@ -43,9 +43,9 @@ class StageKernel:
         entries = sum(len(block.source[0]) ** 2 for block in blocks)
         if entries > MOST_KERNEL_ENTRIES:
             raise LimitError(
-                f"An exact kernel at step {self._stage.step.number} has {entries:,} entries, and the "
-                f'limit is {MOST_KERNEL_ENTRIES:,}. Use `method="balanced_dr"` with no `kernel`, '
-                "which grows linearly with subjects."
+                f"An exact kernel at step {self._stage.step.number} has {entries:,} entries, and "
+                f'the limit is {MOST_KERNEL_ENTRIES:,}. Use `method="balanced_dr"` with no '
+                "`kernel`, which grows linearly with subjects."
             )
         pull, kernels = np.zeros(len(mass)), []
         for block in blocks:
@@ -66,9 +66,11 @@ class StageKernel:
         squared = 0.0
         for block in self._blocks(incoming, weights):
             own, wanted = weights[block.source[0]], block.wanted_mass
-            squared += own @ self._times(block.source, block.source, own)
-            squared -= 2 * own @ self._times(block.source, block.wanted, wanted)
-            squared += wanted @ self._times(block.wanted, block.wanted, wanted)
+            squared += float(
+                own @ self._times(block.source, block.source, own)
+                - 2 * own @ self._times(block.source, block.wanted, wanted)
+                + wanted @ self._times(block.wanted, block.wanted, wanted)
+            )
         return float(np.sqrt(max(squared, 0)))
 
     def _blocks(self, incoming: Floats, mass: Floats) -> Iterator[_Block]:

@@ -19,9 +19,10 @@ from baldtr.numerics.constrained import Constraints, solve_cvxpy
 from baldtr.numerics.dual_newton import solve_dual_newton
 from baldtr.numerics.linalg import effective_size
 from baldtr.numerics.problems import FeatureProblem, KernelProblem, Problem
-from baldtr.numerics.prior import P
 from baldtr.spec.kernels import Gaussian
 from baldtr.spec.target import Target
+
+LEAST_ANCHOR_CAP = 10
 
 
 def cumulative(stages: Sequence[Stage], start: Floats, factors: Sequence[Floats]) -> list[Floats]:
@@ -64,7 +65,8 @@ class Balancer:
         weights: list[Floats] = []
         for stage in stages:
             incoming, anchor = stage.incoming(self.start, weights), self._anchor(stage, inverse)
-            weights.append(self._balance(stage, incoming, anchor, fits and fits[stage.index]))
+            fit = fits[stage.index] if fits else None
+            weights.append(self._balance(stage, incoming, anchor, fit))
         return weights
 
     def kernel(self, stage: Stage) -> StageKernel:
@@ -76,10 +78,8 @@ class Balancer:
         # A discrete history has no neighbours to lean on, so there a cap would be pure bias.
         if self.study.inputs[stage.index].cells is not None:
             return anchor
-        cap = P.get("ac", 1) * max(np.sqrt(effective_size(self.start)), 10) * stage.sampling_weight
-        if P.get("red", 0):
-            return np.where(anchor > cap, cap * (cap / np.maximum(anchor, cap)) ** P["red"], anchor)
-        return np.minimum(anchor, cap)
+        cap = max(effective_size(self.start) ** (2 / 3) / 3, LEAST_ANCHOR_CAP)
+        return np.minimum(anchor, cap * stage.sampling_weight)
 
     def _balance(
         self, stage: Stage, incoming: Floats, anchor: Floats, fit: StageFit | None

@@ -9,7 +9,7 @@ import numpy as np
 from baldtr.arrays import Bools, Floats, Ints
 from baldtr.data.history import History
 from baldtr.errors import LimitError
-from baldtr.nuisance.features import join
+from baldtr.nuisance.blocks import join
 from baldtr.nuisance.inputs import StageInputs
 from baldtr.nuisance.learners import Folds, cross_fit, learner_tables
 from baldtr.nuisance.stages import Stage
@@ -133,7 +133,7 @@ def fit_choices(
         else:
             signals = np.zeros((first.inputs.history.size, len(classes) - 1))
             signals[first.rows] = (shares - shares.mean(axis=0)) @ contrasts(len(classes))
-            blocks = Terms(first.inputs, signals).parametric()
+            blocks = Terms(first.inputs, signals).for_choices()
             x, prior = join(len(signals), blocks)
             x, names = x[first.rows], ("(Intercept)", *(n for b in blocks for n in b.names))
         _require_size(x.shape[1], len(classes), first.stage)

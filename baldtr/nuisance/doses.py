@@ -5,12 +5,12 @@ import pandas as pd
 
 from baldtr.arrays import Floats, Ints
 from baldtr.errors import ModelError
-from baldtr.nuisance.features import join
+from baldtr.nuisance.blocks import Block, Role, join
 from baldtr.nuisance.inputs import StageInputs
 from baldtr.nuisance.learners import Folds, cross_fit, learner_tables
 from baldtr.nuisance.smooth import bends
 from baldtr.nuisance.stages import Stage
-from baldtr.nuisance.terms import Block, Role, Terms
+from baldtr.nuisance.terms import Terms
 from baldtr.numerics.design import Design
 from baldtr.numerics.linalg import ColumnSpace
 from baldtr.numerics.multinomial import fit_multinomial
@@ -50,7 +50,7 @@ def _expected_dose(model: Model, stage: Stage, inputs: StageInputs, rows: Ints) 
         x = model.formula.learn([history]).matrix(history)
         basis = x @ ColumnSpace.of(x, weights).transform
         return basis @ (basis.T @ (weights * dose)) / weights.sum()
-    x, prior = join(len(stage.rows), Terms(inputs, stage.action[:, None]).parametric())
+    x, prior = join(len(stage.rows), Terms(inputs, stage.action[:, None]).for_choices())
     design = Design.dense(x[rows])
     ridge = fit_ridge(design, design.gram(weights), weights, dose, prior)
     return ridge.design.times(ridge.solve(dose))

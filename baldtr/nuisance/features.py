@@ -7,14 +7,16 @@ from functools import cached_property
 import numpy as np
 
 from baldtr.arrays import Floats
+from baldtr.nuisance.blocks import Block, join
 from baldtr.nuisance.stages import Stage
-from baldtr.nuisance.terms import Block
 from baldtr.numerics.design import Design
 from baldtr.numerics.linalg import contrasts
-from baldtr.numerics.prior import P, Prior
+from baldtr.numerics.prior import Prior
 from baldtr.spec.target import Target
 
 MOST_INTERACTION_COLUMNS = 400
+# The action's own effect is never shrunk to speak of.
+ACTION_VARIANCE = 1.0
 DOSE_KNOTS = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 
 
@@ -67,15 +69,14 @@ class Features:
 
     @classmethod
     def cross(cls, stage: Stage, basis: ActionBasis, blocks: list[Block]) -> "Features":
-        history, own = join(len(stage.rows), blocks, P["act"])
-        interacts, product_tier = [True], [0]
-        room = MOST_INTERACTION_COLUMNS
-        for block in (block for block in blocks if block.groups.size):
+        history, own = join(len(stage.rows), blocks)
+        interacts, product_tier, room = [True], [0], MOST_INTERACTION_COLUMNS
+        for block in blocks:
             cost = block.groups.size * basis.n_crossed
             fits = block.role.product_tier is not None and cost <= room
             room -= cost * fits
-            interacts += [fits] * (block.groups.max() + 1)
-            product_tier += [block.role.product_tier or 0] * (block.groups.max() + 1)
+            interacts += [fits] * block.n_groups
+            product_tier += [block.role.product_tier or 0] * block.n_groups
         crossed = np.flatnonzero(np.array(interacts)[own.group])
         columns = [np.arange(len(own.group))]
         columns += [crossed[: None if k < basis.n_crossed else 1] for k in range(len(basis.groups))]
@@ -87,7 +88,7 @@ class Features:
         tier = np.where(copy == 0, own.tier[source], np.array(product_tier)[source])
         action = basis.averaged(Target.certain(stage.action))
         design = Design(history, action, of_history, of_action)
-        return cls(stage, basis, design, Prior(group, own.least[source], tier))
+        return cls(stage, basis, design, Prior(group, ACTION_VARIANCE * (source == 0), tier))
 
     def under(self, target: Target) -> Design:
         return replace(self.observed, action=self.basis.averaged(target))
@@ -95,16 +96,3 @@ class Features:
     @cached_property
     def gram(self) -> Floats:
         return self.observed.gram(self.stage.mass)
-
-
-def join(n_rows: int, blocks: list[Block], intercept_least: float = 0.0) -> tuple[Floats, Prior]:
-    """An intercept and the blocks side by side, with their groups renumbered."""
-    columns: list[Floats] = [np.ones((n_rows, 1))]
-    groups, least, tier = [np.zeros(1, dtype=int)], [intercept_least], [0]
-    for block in (block for block in blocks if block.groups.size):
-        columns.append(block.values)
-        groups.append(block.groups + len(least))
-        least += [block.least] * (block.groups.max() + 1)
-        tier += [block.role.tier] * (block.groups.max() + 1)
-    matrix = np.concatenate(columns, axis=1, out=np.empty((n_rows, sum(map(len, groups)))))
-    return matrix, Prior(np.concatenate(groups), np.array(least), np.array(tier))

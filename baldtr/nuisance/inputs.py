@@ -69,11 +69,13 @@ class StageInputs:
                 return None
         return cells
 
-    def scores(self, column: int) -> Floats:
+    def scores(self, column: int | np.integer) -> Floats:
         """The normal scores of a continuous column; any other as it is."""
         if column not in self._made:
             values = self.columns.values[:, column]
-            self._made[column] = normal_scores(values) if self.columns.continuous[column] else values
+            self._made[column] = (
+                normal_scores(values) if self.columns.continuous[column] else values
+            )
         return self._made[column]
 
     def surface(self, chosen: Bools) -> Floats:
@@ -88,7 +90,7 @@ class StageInputs:
         stride = 1 + len(signals) // SCREENING_ROWS
         x, signals = self.columns.values[::stride], signals[::stride]
         signals = signals - signals.mean(axis=0)
-        # A firm ridge shares the credit among correlated columns, and allows more columns than rows.
+        # A firm ridge shares credit among correlated columns, and allows more columns than rows.
         root = Cholesky(x.T @ x, 1 + 0.05 * len(x)).inverse_root()
         coefficients = root.T @ (root @ (x.T @ signals))
         residuals = signals - x @ coefficients

@@ -19,6 +19,7 @@ from baldtr.spec.target import Target
 
 
 class OutcomeFit(ABC):
+    regime: Target
     fitted: Floats
     """Q̂ at the observed action."""
     value: Floats
@@ -42,6 +43,7 @@ class RidgeFit(OutcomeFit):
     """The default model. Its scaled features are also the kernel that is learned."""
 
     features: Features
+    regime: Target
     whole_target: Design
     ridge: Ridge
     coefficients: Floats
@@ -50,7 +52,7 @@ class RidgeFit(OutcomeFit):
     def learn(cls, features: Features, target: Target, response: Floats) -> "RidgeFit":
         mass = features.stage.mass
         ridge = fit_ridge(features.observed, features.gram, mass, response, features.prior)
-        return cls(features, features.under(target), ridge, ridge.solve(response))
+        return cls(features, target, features.under(target), ridge, ridge.solve(response))
 
     @cached_property
     def target(self) -> Design:
@@ -116,7 +118,7 @@ class FormulaFit(OutcomeFit):
     """Least squares, or for a risk, logistic regression on fractions."""
 
     def __init__(self, design: FormulaDesign, logistic: bool, response: Floats) -> None:
-        self.design, self._logistic = design, logistic
+        self.design, self.regime, self._logistic = design, design.target, logistic
         x, mass = design.observed, design.stage.mass
         if logistic:
             shares = np.column_stack([response, 1 - response]).clip(0, 1)
@@ -160,7 +162,7 @@ class LearnerFit(OutcomeFit):
     def __init__(
         self, learner: Learner, stage: Stage, target: Target, folds: Folds, response: Floats
     ) -> None:
-        self._arguments = (learner, stage, target, folds)
+        self.regime, self._arguments = target, (learner, stage, target, folds)
         histories = [stage.seen_at(action) for action in (stage.action, *target.actions.T)]
         tables = learner_tables(histories, doses=stage.decision.space.continuous)
         classifies = hasattr(learner.estimator, "predict_proba")

@@ -4,23 +4,26 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from baldtr.arrays import Floats
 from baldtr.data.trajectories import Trajectories
-from baldtr.errors import ModelError
+from baldtr.errors import ModelError, some
 from baldtr.nuisance.choices import Choice, ChoiceFit, fit_choices
 from baldtr.nuisance.doses import dose_ratio
 from baldtr.nuisance.inputs import StageInputs
 from baldtr.nuisance.known import known_staying, known_treatment
 from baldtr.nuisance.learners import Folds
 from baldtr.nuisance.stages import Kind, Stage
-from baldtr.spec.models import Known, Model, Regression
+from baldtr.spec.models import Fitted, Known, Model, Regression
 from baldtr.spec.target import Target
 
 Label = TypeVar("Label")
+
+# In standard deviations: a fitted model that miscounts a class by more belongs to other rows.
+MOST_MISCOUNT = 5
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,8 @@ class ProbabilityModels:
             self._treatment = [
                 known_treatment(model, choices, self.data)
                 if isinstance(model, Known)
+                else _predicted(model, choices, self.data.roles.action, self.data.actions.labels)
+                if isinstance(model, Fitted)
                 else fit_choices(model, choices, self.folds)
                 for _, model, choices in _gathered(labelled)
             ]
@@ -69,6 +74,8 @@ class ProbabilityModels:
                 cause,
                 known_staying(model, choices, self.data)
                 if isinstance(model, Known)
+                else _predicted(model, choices, cause, (0, 1))
+                if isinstance(model, Fitted)
                 else fit_choices(model, choices, self.folds),
             )
             for (cause, _), model, choices in _gathered(self._losses())
@@ -110,6 +117,8 @@ class ProbabilityModels:
         if not target.natural:
             return 0.0
         model = self.propensity[stage.step.number - 1]
+        if isinstance(model, Fitted):
+            raise ModelError("For doses, `propensity` cannot be a fitted model. Give its formula.")
         return dose_ratio(model, stage, self.inputs[stage.index], target.actions[:, 0], self.folds)
 
     def _decision(self, stage: Stage) -> Choice:
@@ -146,9 +155,63 @@ def _gathered(
     """Join the steps that one model spans."""
     groups = defaultdict(list)
     for label, model, choice in labelled:
-        spans = isinstance(model, Known) or (isinstance(model, Regression) and model.pooled)
+        spans = isinstance(model, Known | Fitted) or (
+            isinstance(model, Regression) and model.pooled
+        )
         groups[label, model, None if spans else choice.stage.index].append(choice)
     return ((label, model, choices) for (label, model, _), choices in groups.items())
+
+
+def _predicted(
+    model: Fitted, choices: list[Choice], response: str, classes: Sequence[Any]
+) -> ChoiceFit:
+    """The probabilities of a model that was fitted elsewhere, if they suit these rows."""
+    keys = [(response, choice.stage.index) for choice in choices]
+    if any(key not in model.predictions for key in keys):
+        tables = [_predict(model, choice, response, classes) for choice in choices]
+        _require_calibrated(model, choices, np.vstack(tables), response, classes)
+        model.predictions.update(zip(keys, tables, strict=True))
+    return ChoiceFit(choices, np.vstack([model.predictions[key] for key in keys]))
+
+
+def _predict(model: Fitted, choice: Choice, response: str, classes: Sequence[Any]) -> Floats:
+    failure = f"The fitted model {model.text} cannot be used at step {choice.stage.step.number}"
+    assert model.predictor is not None
+    try:
+        table = np.array(model.predictor.predict_history(choice.history.frame(), response, classes))
+    except Exception as error:
+        raise ModelError(f"{failure}: {error}") from error
+    if table.shape != (len(choice.rows), len(classes)):
+        raise ModelError(f"{failure}: it must give each row a probability for {some(classes)}.")
+    valid = (table >= 0).all(axis=1) & (np.abs(table.sum(axis=1) - 1) < 1e-6)
+    valid &= table[np.arange(len(table)), choice.taken] > 0
+    if not valid.all():
+        raise ModelError(
+            f"{failure}: for ids {some(choice.history.ids[~valid])} its probabilities are missing, "
+            "do not sum to 1, or rule out what happened."
+        )
+    table = table * (True if choice.allowed is None else choice.allowed)
+    return table / table.sum(axis=1, keepdims=True)
+
+
+def _require_calibrated(
+    model: Fitted, choices: list[Choice], table: Floats, response: str, classes: Sequence[Any]
+) -> None:
+    """Catches a model with its classes swapped, or fitted to rows that had no choice."""
+    took = np.eye(len(classes))[np.concatenate([choice.taken for choice in choices])]
+    sampling = np.concatenate([choice.stage.sampling_weight[choice.rows] for choice in choices])
+    miscounts = [
+        np.abs(weights @ (took - table)) / np.sqrt(1 + weights**2 @ (table * (1 - table)))
+        for weights in (np.ones(len(table)), sampling)
+    ]
+    if min(miscount.max() for miscount in miscounts) > MOST_MISCOUNT:
+        worst = len(classes) - 1 - int(np.round(miscounts[0], 6)[::-1].argmax())
+        raise ModelError(
+            f"The fitted model {model.text} expects {response!r} to be {some([classes[worst]])} on "
+            f"{table[:, worst].sum():,.0f} of the {len(table):,} rows where it could be, but it is "
+            f"on {took[:, worst].sum():,.0f}. Fit it to just those rows: with `absorbing` or "
+            "`decision`, those with a choice. Or give its formula."
+        )
 
 
 def _action_ratio(choice: Choice, chances: Floats, target: Target) -> tuple[Floats, Floats]:

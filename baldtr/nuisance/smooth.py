@@ -6,9 +6,10 @@ from scipy.special import ndtri
 
 from baldtr.arrays import Floats
 from baldtr.numerics.linalg import matern, squared_distances
-from baldtr.numerics.prior import P
 
 CANDIDATES_PER_LANDMARK = 4
+MOST_LANDMARKS = 100
+LENGTH_SCALE = 0.8
 
 
 def normal_scores(values: Floats) -> Floats:
@@ -35,11 +36,11 @@ def nystrom(points: Floats, x: Floats) -> Floats:
     The landmarks are rows picked by the size of `x`, of which `points` are the normal scores.
     """
     n_rows, dimension = x.shape
-    n_landmarks = int(min(P.get("L", 7) * n_rows**0.26, n_rows / 4 + 1, P.get("LM", 100)))
+    n_landmarks = int(min(7 * n_rows**0.26, n_rows / 4 + 1, MOST_LANDMARKS))
     # Spacing candidates evenly by their distance from the centre covers the tails as well.
     order = np.argsort(np.einsum("ij,ij->i", x, x).round(8), kind="stable")
-    spaced = np.linspace(0, n_rows - 1, min(n_rows, P.get("cand", CANDIDATES_PER_LANDMARK) * n_landmarks))
-    points = points / (P.get("ls", 1.5) * np.sqrt(dimension))
+    spaced = np.linspace(0, n_rows - 1, min(n_rows, CANDIDATES_PER_LANDMARK * n_landmarks))
+    points = points / (LENGTH_SCALE * np.sqrt(dimension))
     candidates = points[order[spaced.astype(int)]]
     kernel = matern(squared_distances(candidates, candidates), 2.5)
     # The falling diagonal settles ties between pivots, which rounding would otherwise decide.

@@ -1,8 +1,6 @@
 """The functions of history that the default models use, in groups that share a prior variance."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum
 from functools import cached_property
 from itertools import combinations
 
@@ -10,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from baldtr.arrays import Bools, Floats, Ints
+from baldtr.arrays import Bools, Floats
+from baldtr.nuisance.blocks import Block, Role
 from baldtr.nuisance.inputs import StageInputs
 from baldtr.nuisance.smooth import bends, without_line
-from baldtr.numerics.prior import P
 
 # How many columns get each kind of term before the least relevant ones are passed over.
 MOST_CURVED = 6
@@ -21,42 +19,9 @@ MOST_IN_WHOLE_HISTORY = 10
 MOST_LINES = 24
 MOST_LAGS = 60
 MOST_PRODUCTS = 60
+MOST_PAIRED = 5
 
-
-class Role(Enum):
-    """The tier of a term in the outcome model, and that of its product with the action, if any."""
-
-    MODIFIER = (0, 0)
-    CORE = (0, 1)
-    PAST = (0, 2)
-    OPTIONAL = (1, 1)
-    OPTIONAL_ADDITIVE = (1, None)
-    CANDIDATE = (2, 2)
-    ADDITIVE = (2, None)
-
-    def __init__(self, tier: int, product_tier: int | None) -> None:
-        self.tier, self.product_tier = tier, product_tier
-
-
-@dataclass(frozen=True)
-class Block:
-    values: Floats
-    groups: Ints
-    """Numbered from 0 within the block."""
-    role: Role
-    names: Sequence[str] = ()
-    least: float = 0.0
-    """The smallest prior variance, relative to that of the response."""
-
-    @classmethod
-    def one_group(
-        cls, values: Floats, role: Role, names: Sequence[str] = (), least: float = 0.0
-    ) -> "Block":
-        return cls(values, np.zeros(values.shape[1], dtype=int), role, names, least)
-
-
-def R(key, default):
-    return Role[P.get(key, default)]
+QUARTILES = np.array([-0.67, 0, 0.67])
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,14 +30,17 @@ class Terms:
     signals: Floats
     """What the terms are to predict; used only to rank columns where there are too many."""
 
-    def parametric(self) -> list[Block]:
+    def for_choices(self) -> list[Block]:
         """Terms that grow no faster than a line, since an overshoot becomes a huge weight."""
-        if P.get("oldp"):
-            return [*self._lines(), *self._squares(), *self._action_products(), self._products(self._state, self._state, Role.CORE)]
-        return [*self._lines(), *self._action_products(), *self._curves(), *self._state_surface(P.get("pl", 0.5))]
+        return [
+            *self._lines(),
+            *self._action_products(),
+            *self._curves(),
+            *self._state_surface(0.5),
+        ]
 
     def for_outcome(self) -> list[Block]:
-        pairs = self._products(self._state, self._state, R("rp", "CORE"))
+        pairs = self._products(self._state, self._state, Role.CORE)
         blocks = [*self._lines(), *self._squares(), *self._action_products(), pairs]
         blocks += [*self._curves(), *self._state_surface(1), *self._corners()]
         whole = self._leading(self._kept & (self.inputs.lag >= 0), MOST_IN_WHOLE_HISTORY, True)
@@ -80,39 +48,38 @@ class Terms:
             indicators = np.eye(cells.max() + 1)[cells]
             blocks.append(Block.one_group(indicators - indicators.mean(axis=0), Role.MODIFIER))
         elif (whole & ~self._state).any():
-            blocks.append(self._surface(whole, P.get("W", 0.75), Role.CANDIDATE))
+            blocks.append(self._surface(whole, 0.75, Role.CANDIDATE))
         return blocks
 
     def _curves(self) -> list[Block]:
         blocks = []
         for j in np.flatnonzero(self._curved & self.inputs.columns.continuous):
             values, name = self._x[:, j], self._names[j]
-            role = R("rb", "CORE") if self._state[j] else Role.CANDIDATE
+            role = Role.CORE if self._state[j] else Role.CANDIDATE
             pieces = bends(values, 3 if len(values) < 3000 else 5)
             blocks.append(Block.one_group(pieces, role, _numbered(f"bend in {name}", pieces)))
             if self._state[j]:
                 ranks = without_line(self.inputs.scores(j)[:, None], values)
-                blocks.append(Block.one_group(ranks, R("rr", "CORE"), [f"rank of {name}"]))
+                blocks.append(Block.one_group(ranks, Role.CORE, [f"rank of {name}"]))
         return blocks
 
     def _corners(self) -> list[Block]:
-        """For each pair of continuous state variables, products of soft steps at their quantiles."""
-        columns = np.flatnonzero(self._leading(self._state & self.inputs.columns.continuous, 5))
-        cuts = np.array(P.get("cuts", [-0.7, 0, 0.7]))
-        if not len(cuts):
-            return []
-        steps = [np.tanh(P.get("steep", 3) * (self.inputs.scores(j)[:, None] - cuts)) for j in columns]
+        """For each pair of continuous state variables, products of soft steps at the quartiles."""
+        columns = np.flatnonzero(
+            self._leading(self._state & self.inputs.columns.continuous, MOST_PAIRED)
+        )
+        steps = [np.tanh(3 * (self.inputs.scores(j)[:, None] - QUARTILES)) for j in columns]
         steps = [one - one.mean(axis=0) for one in steps]
         blocks = []
         for first, second in combinations(steps, 2):
             products = (first[:, :, None] * second[:, None, :]).reshape(len(first), -1)
-            blocks.append(Block.one_group(products - products.mean(axis=0), R("rc", "OPTIONAL_ADDITIVE")))
+            blocks.append(Block.one_group(products - products.mean(axis=0), Role.OPTIONAL))
         return blocks
 
     def _state_surface(self, detail: float) -> list[Block]:
         if not (self._state & self.inputs.columns.continuous).any():
             return []
-        return [self._surface(self._state, detail, R("rs", "CORE"))]
+        return [self._surface(self._state, detail, Role.CORE)]
 
     @property
     def _x(self) -> Floats:
@@ -157,7 +124,7 @@ class Terms:
     def _curved(self) -> Bools:
         """The state, and the share of past steps on each action."""
         shares = self._leading((self.inputs.lag == -1) & self.inputs.is_action, 3)
-        return self._state | (shares & bool(P.get("sh", 1)))
+        return self._state | shares
 
     def _actions(self, lag: int) -> Bools:
         return self.inputs.is_action & (self.inputs.lag == lag)
@@ -176,9 +143,9 @@ class Terms:
         past = self._leading(earlier, MOST_LINES, True)
         return [
             self._columns(self._state, Role.MODIFIER, apart=True),
-            self._columns(last, R("ra", "PAST"), apart=True),
+            self._columns(last, Role.PAST, apart=True),
             self._columns(present, Role.CORE, apart=True),
-            self._columns(past, R("rl", "PAST"), apart=True),
+            self._columns(past, Role.PAST, apart=True),
             self._columns(current & ~present & ~self._state, Role.ADDITIVE, apart=False),
             self._columns(earlier & ~past, Role.ADDITIVE, apart=False),
         ]
@@ -187,7 +154,7 @@ class Terms:
         continuous = self.inputs.columns.continuous & self._kept
         others = self._leading(continuous & ~self._state, MOST_LINES // 2)
         return [
-            self._columns(continuous & self._state, R("rq", "CORE"), apart=True, squared=True),
+            self._columns(continuous & self._state, Role.CORE, apart=True, squared=True),
             self._columns(others, Role.ADDITIVE, apart=True, squared=True),
         ]
 
@@ -216,7 +183,11 @@ class Terms:
         blocks, room = [], MOST_PRODUCTS
         for position, (actions, partners) in enumerate(pairs):
             if (cost := actions.sum() * partners.sum()) <= room:
-                blocks.append(self._products(actions, partners, Role.CANDIDATE if position < 3 else Role.ADDITIVE))
+                blocks.append(
+                    self._products(
+                        actions, partners, Role.CANDIDATE if position < 3 else Role.ADDITIVE
+                    )
+                )
                 room -= cost
         return blocks
 

@@ -78,7 +78,9 @@ class _Preconditioner:
             root = Cholesky(columns[:, landmarks], floor).inverse_root()
             factor = blas.dtrmm(1.0, root, columns, lower=True)
             missed = np.maximum(np.diag(kernel) - np.einsum("kn,kn->n", factor, factor), 0)
-            self._blocks.append((rows, factor, missed + floor + problem.penalty / problem.mass[rows]))
+            self._blocks.append(
+                (rows, factor, missed + floor + problem.penalty / problem.mass[rows])
+            )
 
     def restrict(self, free: Bools) -> None:
         self.free, self._restricted = free, []

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -62,4 +63,4 @@ class Design:
     @cached_property
     def _spans(self) -> list[slice]:
         edges = np.searchsorted(self.of_action, np.arange(self.action.shape[1] + 1))
-        return [slice(*pair) for pair in zip(edges[:-1], edges[1:], strict=True)]
+        return [slice(*pair) for pair in pairwise(edges)]

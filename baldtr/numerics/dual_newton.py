@@ -25,9 +25,8 @@ def solve_dual_newton(problem: FeatureProblem, gram: Floats | None = None) -> Fl
         gradient = design.sums(np.maximum(raw, 0)) + precision * theta - problem.target
         direction = -Cholesky(gram, precision).solve(gradient)
         change = design.times(direction)
-        length = _line_minimum(
-            raw, change, mass, direction @ gradient, direction @ (precision * direction)
-        )
+        slope, curvature = float(direction @ gradient), float(precision @ direction**2)
+        length = _line_minimum(raw, change, mass, slope, curvature)
         theta += length * direction
         raw = raw + length * mass * change
         before, active = active, raw > 0
@@ -56,11 +55,11 @@ def _line_minimum(
     low, high, length = 0.0, np.inf, 1.0
     for _ in range(60):
         weights = np.maximum(raw + length * move, 0)
-        value = offset + weights @ change + length * prior_curvature
+        value = float(offset + weights @ change) + length * prior_curvature
         if abs(value) <= 1e-6 * abs(slope):
             break
         low, high = (length, high) if value < 0 else (low, length)
-        curvature = (move * (weights > 0)) @ change + prior_curvature
+        curvature = float((move * (weights > 0)) @ change) + prior_curvature
         guess = length - value / curvature if curvature > 0 else np.inf
         length = guess if low < guess < high else min(2 * length, (low + high) / 2)
     return length

@@ -47,7 +47,7 @@ class ColumnSpace:
 
     @classmethod
     def of(cls, matrix: Floats, weights: Floats) -> "ColumnSpace":
-        triangle = np.linalg.qr(matrix * np.sqrt(weights / weights.sum())[:, None], mode="r")
+        triangle = np.asarray(np.linalg.qr(matrix * np.sqrt(weights / weights.sum())[:, None], "r"))
         basis = np.empty((len(triangle), 0))
         kept = []
         for j, column in enumerate(triangle.T):
@@ -69,7 +69,7 @@ def contrasts(n_levels: int) -> Floats:
     return np.sqrt(2) * helmert(n_levels).T
 
 
-def distinct_rows(columns: list[Floats] | list[Ints], n_rows: int) -> Ints:
+def distinct_rows(columns: list[np.ndarray], n_rows: int) -> Ints:
     """Number the distinct combinations of the columns' values, from 0."""
     codes: Ints = np.zeros(n_rows, dtype=np.intp)
     for column in columns:

@@ -1,14 +1,14 @@
 """A normal prior on coefficients, with one variance for each group of columns."""
 
-import os
 from dataclasses import dataclass
 
 import numpy as np
 
 from baldtr.arrays import Floats, Ints
 
-P = dict(p=2e-5, ls=0.8, it=5, lo=1e-6, floor=1.0, init=0.1, wfloor=1.0, act=1.0)
-P.update(eval(os.environ.get("RP", "{}")))
+# Variances are relative to that of the response, or on the scale of log-odds.
+FIRST_VARIANCE = 0.1
+LEAST_VARIANCE = 1e-6
 MOST_VARIANCE = 1e3
 
 
@@ -20,10 +20,10 @@ class Prior:
     least: Floats
     """The smallest variance that each group may take."""
     tier: Ints
-    """Groups of tier 0 are always in the model. The others must earn their place, in tier order."""
+    """Groups of tier 0 are always in the model. The others must earn a place, in tier order."""
 
     def start(self) -> Floats:
-        return np.maximum(self.least, P["init"])
+        return np.maximum(self.least, FIRST_VARIANCE)
 
     def precision(self, variance: Floats) -> Floats:
         precision = 1 / variance[self.group]
@@ -40,4 +40,4 @@ class Prior:
     def update(self, squares: Floats, determined: Floats) -> Floats:
         """MacKay's step, from each coefficient's square and the share of it that data decide."""
         variance = self.total(squares) / np.maximum(self.total(determined), 1e-12)
-        return np.clip(variance, np.maximum(self.least, P["lo"]), MOST_VARIANCE)
+        return np.clip(variance, np.maximum(self.least, LEAST_VARIANCE), MOST_VARIANCE)

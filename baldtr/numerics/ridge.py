@@ -10,7 +10,14 @@ from scipy.special import chdtrc
 from baldtr.arrays import Bools, Floats, Ints
 from baldtr.numerics.design import Design
 from baldtr.numerics.linalg import Cholesky, effective_size
-from baldtr.numerics.prior import P, Prior
+from baldtr.numerics.prior import Prior
+
+FIRST_UPDATES = 5
+LATER_UPDATES = 3
+ADMISSIONS = 3
+# By tier. The last holds most of the groups, and those that extrapolate worst.
+ADMISSION_LEVEL = np.array([1, 2e-3, 2e-5])
+MOST_UNSEEN_VARIANCE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +54,7 @@ class Ridge:
 def fit_ridge(
     design: Design, gram: Floats, weights: Floats, response: Floats, prior: Prior
 ) -> Ridge:
-    """Fit the core groups by marginal likelihood, then admit the others that the residuals call for.
+    """Fit the core groups by marginal likelihood, then admit others that the residuals call for.
 
     Fitting all at once would let a product of lags mimic a curve in the present state: as good in
     the sample, and far off wherever a regime leaves it.
@@ -61,24 +68,30 @@ def fit_ridge(
     moments = deflation * design.sums(weights * standard)
     evidence = _Evidence(deflation * gram, moments, n_effective, prior)
     inside = prior.tier == 0
-    for round_ in range(P.get("rounds", 4)):
-        evidence.learn(inside, P["it"] if not round_ else P.get("it2", 3))
-        estimate, error, p_value = evidence.score(inside)
-        entering = ~inside & (p_value < np.where(prior.tier == 1, P.get("p1", 0.002), P.get("p", 0.002)))
-        if not entering.any() or round_ == P.get("rounds", 4) - 1:
+    evidence.learn(inside, FIRST_UPDATES)
+    estimate, error, p_value = evidence.score(inside)
+    for admission in range(ADMISSIONS):
+        entering = ~inside & (p_value < ADMISSION_LEVEL[prior.tier])
+        if not entering.any():
             break
-        if not round_ and P.get("tiers", 1):
+        if not admission:
             entering &= prior.tier == prior.tier[entering].min()
         evidence.variance[entering] = np.minimum(estimate, 1)[entering]
         inside |= entering
-    error = np.minimum(error, P.get("cap", 0.1))
-    variance = np.where(inside, evidence.variance, np.minimum(estimate.clip(0), P.get("cap", 0.1)) * P.get("est", 0))
+        evidence.learn(inside, LATER_UPDATES)
+        estimate, error, p_value = evidence.score(inside)
+    # A variance estimated as zero is only known to be below its standard error. Holding it there
+    # keeps weak confounders balanced, and keeps what was left out in the error of an estimate.
+    variance = np.where(
+        inside,
+        np.maximum(evidence.variance, np.minimum(error, MOST_UNSEEN_VARIANCE)),
+        np.minimum(np.maximum(estimate, error) / 2, MOST_UNSEEN_VARIANCE),
+    )
     columns = np.flatnonzero(inside[prior.group])
-    used = np.maximum(variance, P["wfloor"] * error) + 1e-12
-    precision = prior.select(columns).precision(used) * evidence.noise / deflation
+    precision = prior.select(columns).precision(variance) * evidence.noise / deflation
     own = gram[columns].take(columns, axis=1)
-    plausible = np.maximum(variance, np.where(inside, P["floor"], P.get("floor2", 1)) * error)[prior.group] / evidence.noise
     root = Cholesky(own, precision).inverse_root()
+    plausible = variance[prior.group] / evidence.noise
     return Ridge(columns, design.select(columns), own, weights, precision, root, plausible)
 
 
@@ -100,7 +113,9 @@ class _Evidence:
             determined = np.maximum(1 - precision * np.einsum("ij,ij->j", root, root), 0)
             residual = self._n_rows - coefficients @ (moments + precision * coefficients)
             # One imagined residual of full variance keeps a tiny sample from being interpolated.
-            self.noise = (max(residual, 0) + 1) / (max(self._n_rows - determined.sum(), 0) + 1)
+            self.noise = (max(float(residual), 0) + 1) / (
+                max(self._n_rows - determined.sum(), 0) + 1
+            )
             self.variance = prior.update(coefficients**2, determined)
 
     def score(self, inside: Bools) -> tuple[Floats, Floats, Floats]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 
 import numpy as np
 import pandas as pd
@@ -9,12 +10,11 @@ from scipy.special import fdtrc, logit, ndtr, stdtr, stdtrit
 
 from baldtr.arrays import Floats, Ints
 from baldtr.engine.estimate import Estimate, pooled_df
-from baldtr.numerics.prior import P
 
 SCALES = ("difference", "ratio", "odds_ratio")
 SIMULATED_MAXIMA = 100_000
 # With fewer weighted events than about this, their observed spread is not trusted alone.
-FEW_EVENTS = 10
+FEW_EVENTS = 5
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Joint:
     @classmethod
     def of(cls, estimates: Sequence[Estimate], is_risk: bool) -> "Joint":
         covariance = np.zeros((len(estimates), len(estimates)))
-        for j, k in zip(*np.triu_indices(len(estimates)), strict=True):
+        for j, k in combinations_with_replacement(range(len(estimates)), 2):
             covariance[j, k] = covariance[k, j] = estimates[j].covariance(estimates[k])
         values, df, ess = np.array([(one.value, one.df, one.ess) for one in estimates]).T
         return cls(values, covariance, df, ess, is_risk)
@@ -59,7 +59,10 @@ class Joint:
         covariance = _of_differences(linked_covariance, others, reference)
         variances = np.diag(linked_covariance)
         df = np.array(
-            [pooled_df(variances[[j, reference]], self.df[[j, reference]]) for j in others]
+            [
+                pooled_df(variances[pair], self.df[pair])
+                for pair in np.c_[others, [reference] * len(others)]
+            ]
         )
         gap, error = linked[others] - linked[reference], np.sqrt(np.diag(covariance).clip(0))
         level = _pointwise(level, covariance) if simultaneous else level
@@ -103,10 +106,10 @@ class Joint:
         # Wilson's interval, on the number of independent subjects that would give this error.
         spread = value * (1 - value)
         events = self.ess * np.minimum(value, 1 - value)
-        trust = events / (events + P.get("fe", FEW_EVENTS))
+        trust = events / (events + FEW_EVENTS)
         with np.errstate(divide="ignore", invalid="ignore"):
             observed = np.where(spread > 1e-12, np.diag(self.covariance) / spread, 0)
-            per_subject = np.maximum(observed, trust * observed + (1 - trust) / self.ess)
+            per_subject = np.maximum(observed, trust * observed + (1 - trust) / self.ess.clip(1))
         pull = critical**2 * per_subject
         centre = (value + pull / 2) / (1 + pull)
         half = np.sqrt(pull * spread + pull**2 / 4) / (1 + pull)

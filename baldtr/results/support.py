@@ -8,6 +8,7 @@ import numpy as np
 
 from baldtr.arrays import Bools
 from baldtr.engine.augmented import effective_weights
+from baldtr.engine.followers import followers
 from baldtr.engine.methods import Method
 from baldtr.engine.run import Population, Run
 from baldtr.errors import some
@@ -29,17 +30,6 @@ class Support:
     extrapolated: float
     """The largest share of any step's weight that lies on subjects who did not follow it."""
     reason: str
-
-
-def followers(run: Run) -> list[Bools]:
-    """At each stage, the subjects whose every action so far the regime could have given."""
-    following = np.ones(run.study.data.n_subjects, dtype=bool)
-    result = []
-    for stage, target in zip(run.study.stages, run.targets, strict=True):
-        following = following.copy()
-        following[stage.subjects] &= target.followed(stage.action)
-        result.append(following)
-    return result
 
 
 def judge(population: Population, methods: Sequence[Method]) -> Support:
@@ -64,7 +54,10 @@ class _Evidence:
     def following(self) -> list[Bools]:
         """Before the first stage, and then after each."""
         inside = self.population.start > 0
-        return [inside, *(inside & one for one in followers(self.run))]
+        return [
+            inside,
+            *(inside & one for one in followers(self.run.study.stages, self.run.targets)),
+        ]
 
     def entering(self, stage: Stage) -> Bools:
         return self.following[stage.index][stage.subjects]
@@ -149,7 +142,7 @@ class _Evidence:
 
     def _thin_spot(self, stage: Stage) -> Iterator[tuple[str, str]]:
         counts = self._action_counts(stage)
-        everyone = sum(advised for _, advised, _ in counts)
+        everyone = int(self.entering(stage).sum())
         for _, advised, took in counts:
             if took < min(FEW_ON_AN_ACTION, advised / 5) and advised >= NOTABLE_SHARE * everyone:
                 yield "weak", self._by_action(stage)

@@ -8,12 +8,12 @@ import pandas as pd
 
 from baldtr.arrays import Floats
 from baldtr.engine.analysis import Analysis
+from baldtr.engine.followers import followers
 from baldtr.engine.methods import METHODS, Method
 from baldtr.engine.run import Population
 from baldtr.nuisance.stages import Kind, Stage
 from baldtr.numerics.linalg import effective_size
 from baldtr.results.estimates import unclashed
-from baldtr.results.support import followers
 from baldtr.spec.encoding import named_columns
 
 
@@ -77,7 +77,10 @@ def with_keys(keys: pd.DataFrame, columns: dict[str, np.ndarray]) -> pd.DataFram
 
 
 def diagnostics_table(analysis: Analysis) -> pd.DataFrame:
-    following = {name: followers(one.run) for name, one in analysis.populations.items()}
+    following = {
+        name: followers(analysis.study.stages, one.run.targets)
+        for name, one in analysis.populations.items()
+    }
     return pd.DataFrame(
         {
             **one.labels,
