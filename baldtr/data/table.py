@@ -19,9 +19,13 @@ _FEW_LEVELS = 10
 
 
 def as_pandas(df: Any) -> pd.DataFrame:
-    """A pandas copy of a pandas, Polars or Arrow frame, with text for column names."""
+    """A pandas copy of a pandas, Polars, Arrow or rpy2 frame, with text for column names."""
     if isinstance(df, pd.DataFrame):
         frame = df.copy()
+    elif is_r_object(df):
+        from baldtr.bridge.rpy2_objects import frame_from_r
+
+        frame = frame_from_r(df)
     elif hasattr(df, "get_columns"):  # Polars' own conversion needs pyarrow
         frame = pd.DataFrame({column.name: _from_polars(column) for column in df.get_columns()})
     elif hasattr(df, "to_pandas"):
@@ -31,6 +35,11 @@ def as_pandas(df: Any) -> pd.DataFrame:
     if frame.columns.inferred_type != "string":
         frame.columns = frame.columns.map(str)
     return frame
+
+
+def is_r_object(value: Any) -> bool:
+    """Told by name, since importing rpy2 starts R."""
+    return any(kind.__module__.startswith("rpy2.") for kind in type(value).__mro__)
 
 
 def _from_polars(column: Any) -> Any:

@@ -1,9 +1,13 @@
 """The kinds of model that users may give for the propensity, for censoring and for the outcome."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Protocol, runtime_checkable
 
+import pandas as pd
+
+from baldtr.arrays import Floats
+from baldtr.data.table import is_r_object
 from baldtr.errors import ArgumentError
 from baldtr.spec.language.formula import Formula
 
@@ -41,7 +45,34 @@ class Learner:
         return f"{type(self.estimator).__name__}, cross-fitted in {self.folds} folds"
 
 
-Model = Default | Regression | Known | Learner
+@runtime_checkable
+class Predictor(Protocol):
+    """A model that was fitted elsewhere."""
+
+    def predict_history(
+        self, history: pd.DataFrame, response: str, classes: Sequence[Any]
+    ) -> Floats:
+        """Rows × classes: the chance that column `response` takes each of `classes`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A `Predictor` within one analysis. Its probabilities count as known."""
+
+    predictor: Predictor | None
+    text: str
+    predictions: dict[tuple[str, int], Floats] = field(default_factory=dict)
+    """By response and stage."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Bootstrap workers need only the predictions, and a model in R cannot be sent to them.
+        return Fitted, (None, self.text, self.predictions)
+
+    def __str__(self) -> str:
+        return f"{self.text}, already fitted"
+
+
+Model = Default | Regression | Known | Learner | Fitted
 
 
 def pooled(formula: str) -> Regression:
@@ -75,6 +106,7 @@ def known(p: Mapping[Any, float] | float | str) -> Known:
 
 def per_step(argument: str, given: Any, n_steps: int) -> list[Model]:
     """One model per step. Steps that share a pooled model share one object."""
+    given = _from_r(argument, given)
     if isinstance(given, Sequence) and not isinstance(given, str):
         if len(given) != n_steps:
             raise ArgumentError(
@@ -91,13 +123,29 @@ def describe(models: Sequence[Model]) -> str:
     return "; ".join(f"step {number}: {text}" for number, text in enumerate(texts, 1))
 
 
+def _from_r(argument: str, given: Any) -> Any:
+    if not is_r_object(given):
+        return given
+    from baldtr.bridge.rpy2_objects import models_from_r
+
+    return models_from_r(argument, given)
+
+
 def _model(argument: str, given: Any) -> Model:
+    given = _from_r(argument, given)
     if given is None:
         return Default()
     if isinstance(given, Model):
         return given
     if isinstance(given, str):
         return Regression(Formula(given))
+    if isinstance(given, Predictor):
+        if argument == "outcome_model":
+            raise ArgumentError(
+                "`outcome_model` cannot be fitted already: its response, what is left to earn, "
+                "depends on the regime. Give its formula."
+            )
+        return Fitted(given, str(given))
     if hasattr(given, "fit") and hasattr(given, "get_params") and not isinstance(given, type):
         return Learner(given)
     raise ArgumentError(
