@@ -1,0 +1,46 @@
+format_version <- 1L
+
+stored_fields <- list(
+  baldtr_trajectories = c("key", "frame", "wide", "options", "columns", "n_subjects", "n_steps"),
+  baldtr_evaluation = c("key", "estimand", "estimates", "inference", "printout", "data", "options")
+)
+
+new_stored <- function(fields, class) {
+  made_by <- as.character(utils::packageVersion("baldtr"))
+  versions <- list(format_version = format_version, baldtr_version = made_by)
+  structure(c(versions, fields), class = class)
+}
+
+require_stored <- function(x, class, argument, maker) {
+  if (!inherits(x, class)) {
+    abort("argument", "`", argument, "` must be made by `", maker, "()`, not a ", class(x)[1], ".")
+  }
+  version <- if (is.list(x)) x[["format_version"]]
+  numbered <- rlang::is_scalar_integerish(version, finite = TRUE) && version >= 1
+  if (numbered && version > format_version) {
+    abort(
+      "format", "This object has format ", version, ", from baldtr ", x[["baldtr_version"]],
+      ", and this baldtr reads up to format ", format_version, ". Update baldtr."
+    )
+  }
+  lacking <- c(if (!numbered) "format_version", setdiff(stored_fields[[class]], names(x)))
+  if (length(lacking)) {
+    abort(
+      "format", "This object is damaged: it has no valid ", toString(lacking), ". Read it from ",
+      "its file again, or run `", maker, "()` again."
+    )
+  }
+}
+
+require_data <- function(data) {
+  require_stored(data, "baldtr_trajectories", "data", "trajectories")
+}
+
+require_fit <- function(fit) {
+  require_stored(fit, "baldtr_evaluation", "fit", "evaluate_regimes")
+  estimates <- fit$estimates
+  saved <- if (is.list(fit$inference)) as.vector(fit$inference$values)
+  if (!is.data.frame(estimates) || !isTRUE(all.equal(estimates[["estimate"]], saved, 0))) {
+    abort("format", "This result is damaged: its table no longer holds its saved estimates.")
+  }
+}
