@@ -1,6 +1,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -22,9 +23,25 @@ def r():
 
 @pytest.fixture(scope="session")
 def r_package(r, tmp_path_factory):
-    """The same, with the R package freshly installed and attached."""
-    library = tmp_path_factory.mktemp("library")
-    command = ["R", "CMD", "INSTALL", "--no-docs", "--no-test-load", f"--library={library}"]
-    subprocess.run([*command, str(R_PACKAGE)], check=True)
-    r["library"]("baldtr", **{"lib.loc": str(library)})
-    return r
+    """The same, with the R package freshly installed and attached.
+
+    It runs in a process of its own, since reticulate inside rpy2 never lets Python exit.
+    """
+    folder = tmp_path_factory.mktemp("r")
+    install = ["R", "CMD", "INSTALL", "--no-docs", "--no-test-load", f"--library={folder}"]
+    subprocess.run([*install, str(R_PACKAGE)], check=True)
+    with subprocess.Popen(
+        ["Rscript", str(Path(__file__).with_name("serve.R")), str(folder)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        env=os.environ | {"RETICULATE_PYTHON": sys.executable},
+    ) as server:
+
+        def evaluate(code):
+            (folder / "code.R").write_text(code)
+            print(file=server.stdin, flush=True)
+            assert server.stdout.readline() == "done\n"
+            return r["readRDS"](str(folder / "value.rds"))
+
+        yield evaluate
