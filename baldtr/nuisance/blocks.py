@@ -17,7 +17,7 @@ class Role(Enum):
     CORE = (0, 1)
     PAST = (0, 2)
     OPTIONAL = (1, None)
-    CANDIDATE = (2, 2)
+    CANDIDATE = (2, 3)
     ADDITIVE = (2, None)
 
     def __init__(self, tier: int, product_tier: int | None) -> None:

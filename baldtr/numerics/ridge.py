@@ -15,8 +15,8 @@ from baldtr.numerics.prior import Prior
 FIRST_UPDATES = 5
 LATER_UPDATES = 3
 ADMISSIONS = 3
-# By tier. The last holds most of the groups, and those that extrapolate worst.
-ADMISSION_LEVEL = np.array([1, 2e-3, 2e-5])
+# By tier. Later tiers hold more groups, of higher order, which extrapolate worse.
+ADMISSION_LEVEL = np.array([1, 2e-3, 2e-5, 1e-8])
 MOST_UNSEEN_VARIANCE = 0.1
 
 
