@@ -8,16 +8,17 @@ function_node <- function(x, scope) {
     }))
   }
   callback_node("function", x$name, scope = scope, function(history) {
-    pack_answer(x$f(as_user_frame(history, scope$types)))
+    pack_answer(x$f(as_user_frame(history, scope$types)), history$n_rows)
   })
 }
 
-pack_answer <- function(answer) {
+pack_answer <- function(answer, n_rows) {
   if (is.list(answer) || (is.matrix(answer) && ncol(answer) > 1)) {
     if (is.null(if (is.matrix(answer)) colnames(answer) else names(answer))) {
       stop("it returned a list or matrix without names. Name each column by its action")
     }
-    return(pack_frame(as.data.frame(answer, check.names = FALSE)))
+    table <- as.data.frame(answer, check.names = FALSE)
+    return(pack_frame(if (nrow(table) == 1) table[rep(1, n_rows), , drop = FALSE] else table))
   }
   if (!length(answer) || !is.atomic(answer)) {
     stop("it returned no actions, as happens when a column is misspelt or absent at this step")

@@ -38,9 +38,14 @@ require_data <- function(data) {
 
 require_fit <- function(fit) {
   require_stored(fit, "baldtr_evaluation", "fit", "evaluate_regimes")
-  estimates <- fit$estimates
-  saved <- if (is.list(fit$inference)) as.vector(fit$inference$values)
-  if (!is.data.frame(estimates) || !isTRUE(all.equal(estimates[["estimate"]], saved, 0))) {
+  if (!isTRUE(tryCatch(table_agrees(fit$estimates, fit$inference), error = identity))) {
     abort("format", "This result is damaged: its table no longer holds its saved estimates.")
   }
+}
+
+table_agrees <- function(table, saved) {
+  variances <- diag(array(saved$covariance, rep(nrow(table), 2)))
+  length(saved$covariance) == nrow(table)^2 &&
+    identical(table[["estimate"]], as.vector(saved$values)) &&
+    isTRUE(all.equal(table[["std.error"]]^2, variances))
 }

@@ -8,6 +8,7 @@ test_that("each kind of regime gives the weighted mean worked out by hand", {
   expect_equal(coin_value(regime_dynamic(function(h) factor(as.integer(h$x > 0), 1:0))), high)
   certain <- function(h) cbind(`1` = h$x > 0, `0` = h$x <= 0)
   expect_equal(coin_value(regime_stochastic(certain)), high)
+  expect_equal(coin_value(regime_stochastic(function(h) list(`0` = 0, `1` = 1))), by_hand(1))
   expect_equal(coin_value(regime_observed()), sum(visits$R) / 300)
   expect_equal(coin_value(regime_shift(function(h) h$A)), sum(visits$R) / 300)
   started <- ave(visits$x > 0, visits$id, FUN = cummax)

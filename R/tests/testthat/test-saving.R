@@ -48,5 +48,7 @@ test_that("a newer or damaged result is refused", {
   expect_error(print(changed(format_version = "x")), "damaged", class = "baldtr_format_error")
   expect_error(coef(changed(inference = NULL)), "damaged", class = "baldtr_format_error")
   tampered <- changed(inference = list(covariance = fit$inference$covariance * 2))
+  expect_error(vcov(tampered), "damaged", class = "baldtr_format_error")
+  tampered <- changed(inference = list(df = fit$inference$df + 1))
   expect_error(contrast_regimes(tampered), "damaged", class = "baldtr_format_error")
 })
