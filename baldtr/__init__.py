@@ -21,6 +21,7 @@ from baldtr.errors import (
     SupportWarning,
 )
 from baldtr.results.evaluation import Evaluation
+from baldtr.results.imputations import PooledEvaluation, pool_imputations
 from baldtr.spec import kernels
 from baldtr.spec.models import known, linear, pooled
 from baldtr.spec.regimes import Regime, dynamic, grace, observed, rule, shift, static, stochastic
@@ -38,6 +39,7 @@ __all__ = [
     "LimitError",
     "ModelError",
     "ModelWarning",
+    "PooledEvaluation",
     "Regime",
     "RegimeError",
     "SolverError",
@@ -52,6 +54,7 @@ __all__ = [
     "known",
     "linear",
     "observed",
+    "pool_imputations",
     "pooled",
     "regular_grid",
     "rule",

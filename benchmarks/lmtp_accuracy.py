@@ -22,8 +22,8 @@ from baldtr.datasets import Simulation
 from baldtr.spec.target import Decision
 
 SIMULATIONS = designs.PAPER + designs.ONE_MODEL_RIGHT + designs.BOTH_WRONG + designs.WEAK_OVERLAP
-SAMPLES = {"glm": 25, "flexible": 8}
-SAMPLES_IF_SLOW = {"glm": 6, "flexible": 3}
+SAMPLES = {"glm": 20, "flexible": 8}
+SAMPLES_IF_SLOW = {"glm": 5, "flexible": 3}
 
 
 def wide_sample(simulation: Simulation, k: int) -> pd.DataFrame:
@@ -49,7 +49,9 @@ def lmtp_fits(simulation: Simulation, library: str) -> pd.DataFrame:
         script = Path(__file__).with_name("lmtp_fit.R")
         subprocess.run(["Rscript", script, folder, library], check=True)
         fits = pd.read_csv(f"{folder}/fits.csv")
-    print(simulation.name, library, f"{fits['seconds'].mean():.1f} s a fit", flush=True)
+    print(
+        simulation.name, library, fits[["estimate", "tmle", "seconds"]].mean().to_dict(), flush=True
+    )
     return fits.assign(design=simulation.name, library=library)
 
 
@@ -76,7 +78,9 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", bd.BaldtrWarning)
     saved = RESULTS / "lmtp_fits.csv"
     if "--reuse" not in sys.argv:
-        parts = [lmtp_fits(one, library) for one in SIMULATIONS for library in SAMPLES]
-        pd.concat(parts).to_csv(saved, index=False, float_format="%.5g")
+        parts = []
+        for simulation in SIMULATIONS:
+            parts += [lmtp_fits(simulation, library) for library in SAMPLES]
+            pd.concat(parts).to_csv(saved, index=False, float_format="%.5g")
     by_design = pd.read_csv(saved).groupby("design")
     save(pd.concat(compare(one, by_design.get_group(one.name)) for one in SIMULATIONS), "lmtp")

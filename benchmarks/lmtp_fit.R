@@ -32,13 +32,16 @@ fit_sample <- function(path) {
     ))
   }
   start <- proc.time()
-  # TMLE stops with an error where a fold has no followers; SDR still gives an answer.
-  tmle <- tryCatch(run(lmtp_tmle), error = function(error) NULL)
-  result <- tidy(if (is.null(tmle)) run(lmtp_sdr) else tmle)
+  # TMLE stops with an error where a fold has no followers; SDR may still give an answer.
+  attempt <- function(estimator) tryCatch(tidy(run(estimator)), error = function(error) NULL)
+  result <- attempt(lmtp_tmle)
+  tmle <- !is.null(result)
+  if (!tmle) result <- attempt(lmtp_sdr)
+  if (is.null(result)) result <- list(estimate = NA, std.error = NA, conf.low = NA, conf.high = NA)
   data.frame(
     estimate = result$estimate, std_error = result$std.error,
     conf_low = result$conf.low, conf_high = result$conf.high,
-    tmle = !is.null(tmle), seconds = (proc.time() - start)[["user.self"]]
+    tmle = tmle, seconds = (proc.time() - start)[["user.self"]]
   )
 }
 

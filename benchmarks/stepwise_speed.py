@@ -42,7 +42,9 @@ def programs(frame: pd.DataFrame) -> list[Program]:
         keys = 2 * previous + action
         blocks = [np.flatnonzero(keys == key) for key in np.unique(keys)]
         pull = (smooth * (action[:, None] == wanted)).sum(axis=1)
-        result.append(([(rows, smooth[np.ix_(rows, rows)] + np.eye(len(rows))) for rows in blocks], pull))
+        result.append(
+            ([(rows, smooth[np.ix_(rows, rows)] + np.eye(len(rows))) for rows in blocks], pull)
+        )
         previous = action
     return result
 

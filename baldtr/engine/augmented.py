@@ -7,7 +7,7 @@ import numpy as np
 from baldtr.arrays import Floats
 from baldtr.engine.backward import StageFit
 from baldtr.engine.estimate import Estimate, by_unit
-from baldtr.engine.followers import borrowing_allowance
+from baldtr.engine.followers import allowances
 from baldtr.engine.inverse import propensity_influence
 from baldtr.engine.study import Study
 from baldtr.nuisance.outcome import RidgeFit
@@ -44,7 +44,7 @@ def augmented_estimate(
     plug_in = start @ fits[0].value / total
     corrections = [weights[fit.stage.index] * fit.residual for fit in fits]
     effective, imbalance = effective_weights(fits, start, weights)
-    imbalance |= borrowing_allowance(fits, start, effective, study.data.is_risk)
+    imbalance |= allowances(fits, start, effective, study.data.is_risk)
     influence = start * (fits[0].value - plug_in)
     variance = influence**2
     for fit, own in zip(fits, effective, strict=True):

@@ -9,6 +9,7 @@ import numpy as np
 from baldtr.arrays import Floats
 from baldtr.nuisance.outcome import OutcomeFit, RidgeFit
 from baldtr.nuisance.stages import Stage
+from baldtr.spec.target import Target
 
 Fitter = Callable[[Floats], OutcomeFit]
 
@@ -20,6 +21,12 @@ class StageFit:
     """Each is fitted to what those before it leave unexplained."""
     value: Floats
     residual: Floats
+    variance: float
+    """Of the response."""
+
+    @property
+    def regime(self) -> Target:
+        return self.fits[0].regime
 
     @property
     def ridge(self) -> RidgeFit | None:
@@ -63,5 +70,6 @@ def backward(
         value = np.sum([fit.value for fit in fits], axis=0)
         if stage.parent is not None:
             responses[stage.parent][stage.parent_rows] += value
-        result.append(StageFit(stage, fits, value, residual))
+        variance = float(responses[stage.index][stage.stays].var())
+        result.append(StageFit(stage, fits, value, residual, variance))
     return result[::-1]

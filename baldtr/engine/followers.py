@@ -9,8 +9,8 @@ from baldtr.engine.backward import StageFit
 from baldtr.nuisance.stages import Stage
 from baldtr.spec.target import Target
 
-# In units of the last reward's noise: a large effect, as clinical effects go.
-BORROWING_DEVIATION = 0.7
+# Nearly every long regime runs out of followers, so this effect is taken as less than large.
+REGIME_EFFECT = 0.7
 
 
 def followers(stages: Sequence[Stage], targets: Sequence[Target]) -> list[Bools]:
@@ -24,22 +24,44 @@ def followers(stages: Sequence[Stage], targets: Sequence[Target]) -> list[Bools]
     return result
 
 
-def borrowing_allowance(
+def allowances(
     fits: Sequence[StageFit], start: Floats, effective: Sequence[Floats], is_risk: bool
 ) -> dict[Hashable, Floats]:
-    """The bias if following the whole regime has an effect that no feature captures.
-
-    For a risk, its deviation is about twice the last step's hazard. Each follower narrows it, and
-    it counts only for the weight on those who did not follow.
-    """
-    last = fits[-1]
-    if last.stage.decision.space.continuous:
+    """The biases from effects that no feature captures, and that too few subjects could reveal."""
+    if fits[0].stage.decision.space.continuous:
         return {}
-    stages = [fit.stage for fit in fits]
-    following = followers(stages, [fit.fits[0].regime for fit in fits])[-1][last.stage.subjects]
-    borrowed = effective[-1] @ ~following / start.sum()
-    scale = 2 * last.noise if is_risk else BORROWING_DEVIATION * np.sqrt(last.noise)
-    deviation = scale / (1 + np.count_nonzero(following & last.stage.stays))
-    # Regimes share this part of their error only if they ask for the same actions.
-    regime = hash(tuple(fit.fits[0].regime.actions.tobytes() for fit in fits))
-    return {("borrowing", regime): np.array([borrowed * deviation])}
+    following = followers([fit.stage for fit in fits], [fit.regime for fit in fits])
+    # Regimes share the first of these only if they ask for the same actions.
+    regime = hash(tuple(fit.regime.actions.tobytes() for fit in fits))
+    parts: dict[Hashable, Floats] = {
+        ("regime", regime): _of_regime(fits[-1], effective[-1], following[-1], is_risk)
+    }
+    on_course = [own * following[j][fits[j].stage.subjects] for j, own in enumerate(effective)]
+    for fit in (fit for fit in fits if fit.stage.decides):
+        incoming = fit.stage.incoming(start, on_course)
+        parts["sequence", fit.stage.index] = _of_sequences(fit, incoming, is_risk)
+    return {key: part / start.sum() for key, part in parts.items()}
+
+
+def _large_effect(variance: float, is_risk: bool) -> float:
+    """One standard deviation, or for a risk about twice the risk."""
+    return 2 * variance if is_risk else float(np.sqrt(variance))
+
+
+def _of_regime(last: StageFit, weights: Floats, following: Bools, is_risk: bool) -> Floats:
+    """An effect of following the whole regime on the last reward, which each follower narrows."""
+    following = following[last.stage.subjects]
+    deviation = REGIME_EFFECT * _large_effect(last.noise, is_risk)
+    return np.array([weights @ ~following * deviation / (1 + (following & last.stage.stays).sum())])
+
+
+def _of_sequences(fit: StageFit, incoming: Floats, is_risk: bool) -> Floats:
+    """An effect of each short run of actions that followers need and almost nobody took."""
+    stage, n_actions = fit.stage, len(fit.stage.decision.space.labels)
+    first = stage.recent_actions * n_actions
+    seen = np.bincount(first + stage.action.astype(int), stage.stays, first.max() + n_actions)
+    # A follower who took the regime's action speaks for that run, however rare it is.
+    unmet = fit.regime.probabilities * (fit.regime.actions != stage.action[:, None])
+    wanted = first[:, None] + fit.regime.actions.astype(int)
+    needed = np.bincount(wanted.ravel(), (incoming[:, None] * unmet).ravel(), len(seen))
+    return needed * _large_effect(fit.variance, is_risk) / (1 + seen) ** 2

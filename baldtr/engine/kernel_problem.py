@@ -9,7 +9,8 @@ from baldtr.arrays import Floats, Ints
 from baldtr.errors import LimitError
 from baldtr.nuisance.stages import Stage
 from baldtr.numerics.problems import KernelProblem
-from baldtr.spec.kernels import Kernel, Points, earlier_actions
+from baldtr.spec.encoding import earlier_actions
+from baldtr.spec.kernels import Kernel, Points
 from baldtr.spec.target import Target
 
 MOST_KERNEL_ENTRIES = 400_000_000

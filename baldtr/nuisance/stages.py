@@ -16,10 +16,12 @@ from baldtr.data.history import History
 from baldtr.data.step import Step
 from baldtr.data.trajectories import Trajectories
 from baldtr.errors import SupportError, some
+from baldtr.spec.encoding import earlier_actions
 from baldtr.spec.target import Decision
 
 EARLY_END = "early_end"
 MISSING_REWARD = "missing_reward"
+RECENT_STEPS = 3
 
 
 class Kind(Enum):
@@ -70,6 +72,11 @@ class Stage:
     @cached_property
     def mass(self) -> Floats:
         return self.sampling_weight * self.stays
+
+    @cached_property
+    def recent_actions(self) -> Ints:
+        """A code for each combination of the last few actions."""
+        return earlier_actions(self.history, RECENT_STEPS)
 
     def seen_at(self, action: Floats) -> History:
         """The history with this stage's action, as outcome and censoring models see it."""

@@ -45,6 +45,10 @@ class Joint:
     def std_errors(self) -> Floats:
         return np.sqrt(np.diag(self.covariance))
 
+    def df_of(self, slopes: Floats) -> float:
+        """The degrees of freedom of a linear combination."""
+        return pooled_df((slopes * self.std_errors) ** 2, self.df)
+
     def table(self, level: float, simultaneous: bool) -> pd.DataFrame:
         low, high = self._limits(_pointwise(level, self.covariance) if simultaneous else level)
         return _frame(self.values, self.std_errors, low, high, ess=self.ess)
@@ -55,15 +59,9 @@ class Joint:
         """Every other estimate against one. Ratios get their intervals on the log scale."""
         others = np.delete(np.arange(len(self.values)), reference)
         linked, slope = self._link(scale, reference)
-        linked_covariance = self.covariance * np.outer(slope, slope)
-        covariance = _of_differences(linked_covariance, others, reference)
-        variances = np.diag(linked_covariance)
-        df = np.array(
-            [
-                pooled_df(variances[pair], self.df[pair])
-                for pair in np.c_[others, [reference] * len(others)]
-            ]
-        )
+        covariance = _of_differences(self.covariance * np.outer(slope, slope), others, reference)
+        pairs = (np.array([other, reference]) for other in others)
+        df = np.array([self.part(pair).df_of(slope[pair] * [1, -1]) for pair in pairs])
         gap, error = linked[others] - linked[reference], np.sqrt(np.diag(covariance).clip(0))
         level = _pointwise(level, covariance) if simultaneous else level
         critical = stdtrit(df, (1 + level) / 2)
@@ -115,10 +113,8 @@ class Joint:
         half = np.sqrt(pull * spread + pull**2 / 4) / (1 + pull)
         # At a risk of 0 or 1 there is no spread to scale, so the error itself sets the reach.
         reach = np.where(spread > 1e-12, 0, critical * self.std_errors)
-        low, high = (
-            np.minimum(centre - half, value - reach),
-            np.maximum(centre + half, value + reach),
-        )
+        low = np.minimum(centre - half, value - reach)
+        high = np.maximum(centre + half, value + reach)
         return low.clip(0, value), high.clip(value, 1)
 
     def _recovered_margins(

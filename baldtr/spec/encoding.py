@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from baldtr.arrays import Bools, Column, Floats
+from baldtr.arrays import Bools, Column, Floats, Ints
 from baldtr.data.history import History, Variable
-from baldtr.numerics.linalg import contrasts
+from baldtr.numerics.linalg import contrasts, distinct_rows
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,12 @@ class Inputs:
 
 def as_numbers(column: Column) -> Floats:
     return np.asarray(column.codes if isinstance(column, pd.Categorical) else column, dtype=float)
+
+
+def earlier_actions(history: History, count: int) -> Ints:
+    """One code for each combination of the last `count` actions."""
+    lags = [v for v in history.variables if v.role == "action" and v.lag <= count]
+    return distinct_rows([as_numbers(history[v.name]) for v in lags], history.size)
 
 
 def encode(

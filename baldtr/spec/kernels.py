@@ -12,8 +12,8 @@ import numpy as np
 from baldtr.arrays import Floats, Ints
 from baldtr.data.history import History, Variable
 from baldtr.errors import ArgumentError, require_count, require_positive
-from baldtr.numerics.linalg import distinct_rows, matern, squared_distances
-from baldtr.spec.encoding import as_numbers, encode
+from baldtr.numerics.linalg import matern, squared_distances
+from baldtr.spec.encoding import earlier_actions, encode
 
 __all__ = ["Gaussian", "Kernel", "Linear", "Matern", "Polynomial"]
 
@@ -31,12 +31,6 @@ class BoundKernel:
     """The number of earlier actions that must agree for the kernel not to be zero."""
     evaluate: Callable[[Points, Points, int], Floats]
     """Between two sets of points that are known to agree on so many earlier actions."""
-
-
-def earlier_actions(history: History, count: int) -> Ints:
-    """One code for each combination of the last `count` actions."""
-    lags = [v for v in history.variables if v.role == "action" and v.lag <= count]
-    return distinct_rows([as_numbers(history[v.name]) for v in lags], history.size)
 
 
 class Kernel(ABC):
