@@ -1,7 +1,6 @@
 """The inputs of the default models: a step's history, summarised where long, ranked where wide."""
 
 from collections import defaultdict
-from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,7 +10,7 @@ import pandas as pd
 from baldtr.arrays import Bools, Floats, Ints
 from baldtr.data.history import History, Variable
 from baldtr.errors import LimitError
-from baldtr.nuisance.smooth import normal_scores, nystrom
+from baldtr.nuisance.smooth import Surface, normal_scores
 from baldtr.numerics.linalg import Cholesky, distinct_rows
 from baldtr.spec.encoding import Inputs, as_numbers, encode
 
@@ -25,7 +24,8 @@ SCREENING_ROWS = 5000
 class StageInputs:
     history: History
     doses: bool
-    _made: dict[Hashable, Floats] = field(default_factory=dict, init=False)
+    _scores: dict[int | np.integer, Floats] = field(default_factory=dict, init=False)
+    _surfaces: dict[bytes, Surface] = field(default_factory=dict, init=False)
 
     @cached_property
     def columns(self) -> Inputs:
@@ -71,19 +71,16 @@ class StageInputs:
 
     def scores(self, column: int | np.integer) -> Floats:
         """The normal scores of a continuous column; any other as it is."""
-        if column not in self._made:
-            values = self.columns.values[:, column]
-            self._made[column] = (
-                normal_scores(values) if self.columns.continuous[column] else values
-            )
-        return self._made[column]
+        if column not in self._scores:
+            values, continuous = self.columns.values[:, column], self.columns.continuous[column]
+            self._scores[column] = normal_scores(values) if continuous else values
+        return self._scores[column]
 
-    def surface(self, chosen: Bools) -> Floats:
-        """Kernel features of some columns, the coarsest first."""
-        if (key := chosen.tobytes()) not in self._made:
-            points = np.column_stack([self.scores(j) for j in np.flatnonzero(chosen)])
-            self._made[key] = nystrom(points, self.columns.values[:, chosen])
-        return self._made[key]
+    def surface(self, chosen: Bools) -> Surface:
+        if (key := chosen.tobytes()) not in self._surfaces:
+            scores = np.column_stack([self.scores(j) for j in np.flatnonzero(chosen)])
+            self._surfaces[key] = Surface.of(scores, self.columns.values[:, chosen])
+        return self._surfaces[key]
 
     def relevance(self, signals: Floats) -> Floats:
         """For each column, a chi-squared measure of what it, or its square, says of the signals."""

@@ -1,5 +1,7 @@
 """Smooth bases that depend on no seed, no units and no order of rows."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy.linalg import lapack
 from scipy.special import ndtri
@@ -10,6 +12,7 @@ from baldtr.numerics.linalg import matern, squared_distances
 CANDIDATES_PER_LANDMARK = 4
 MOST_LANDMARKS = 100
 LENGTH_SCALE = 0.8
+ROWS_IN_CACHE = 512
 
 
 def normal_scores(values: Floats) -> Floats:
@@ -30,23 +33,39 @@ def without_line(columns: Floats, values: Floats) -> Floats:
     return centred - np.outer(values, values @ centred / len(values))
 
 
-def nystrom(points: Floats, x: Floats) -> Floats:
-    """Centred features whose inner products approximate a Matérn 5/2 kernel on `points`.
+@dataclass(frozen=True)
+class Surface:
+    """Nyström features, whose inner products approximate a Matérn 5/2 kernel on some points."""
 
-    The landmarks are rows picked by the size of `x`, of which `points` are the normal scores.
-    """
-    n_rows, dimension = x.shape
-    n_landmarks = int(min(7 * n_rows**0.26, n_rows / 4 + 1, MOST_LANDMARKS))
-    # Spacing candidates evenly by their distance from the centre covers the tails as well.
-    order = np.argsort(np.einsum("ij,ij->i", x, x).round(8), kind="stable")
-    spaced = np.linspace(0, n_rows - 1, min(n_rows, CANDIDATES_PER_LANDMARK * n_landmarks))
-    points = points / (LENGTH_SCALE * np.sqrt(dimension))
-    candidates = points[order[spaced.astype(int)]]
-    kernel = matern(squared_distances(candidates, candidates), 2.5)
-    # The falling diagonal settles ties between pivots, which rounding would otherwise decide.
-    kernel[np.diag_indices_from(kernel)] += np.linspace(1e-7, 0, len(kernel))
-    factor, pivots, rank, _ = lapack.dpstrf(kernel, tol=1e-5, lower=True)
-    count = min(rank, n_landmarks)
-    whitening = lapack.dtrtri(np.tril(factor[:count, :count]), lower=True)[0]
-    features = matern(squared_distances(points, candidates[pivots[:count] - 1]), 2.5) @ whitening.T
-    return features - features.mean(axis=0)
+    points: Floats
+    landmarks: Floats
+    whitening: Floats
+
+    @classmethod
+    def of(cls, scores: Floats, x: Floats) -> "Surface":
+        """The landmarks are rows picked by the size of `x`, of which `scores` are normal scores."""
+        n_rows, dimension = x.shape
+        n_landmarks = int(min(7 * n_rows**0.26, n_rows / 4 + 1, MOST_LANDMARKS))
+        # Spacing candidates evenly by their distance from the centre covers the tails as well.
+        order = np.argsort(np.einsum("ij,ij->i", x, x).round(8), kind="stable")
+        spaced = np.linspace(0, n_rows - 1, min(n_rows, CANDIDATES_PER_LANDMARK * n_landmarks))
+        points = scores / (LENGTH_SCALE * np.sqrt(dimension))
+        candidates = points[order[spaced.astype(int)]]
+        kernel = matern(squared_distances(candidates, candidates), 2.5)
+        # The falling diagonal settles ties between pivots, which rounding would otherwise decide.
+        kernel[np.diag_indices_from(kernel)] += np.linspace(1e-7, 0, len(kernel))
+        factor, pivots, rank, _ = lapack.dpstrf(kernel, tol=1e-5, lower=True)
+        count = min(rank, n_landmarks)
+        whitening = lapack.dtrtri(np.tril(factor[:count, :count]), lower=True)[0]
+        return cls(points, candidates[pivots[:count] - 1], whitening)
+
+    def features(self, detail: float) -> Floats:
+        """That share of the features, centred. The coarsest come first."""
+        count = int(np.ceil(detail * len(self.landmarks)))
+        features = np.empty((len(self.points), count))
+        for start in range(0, len(features), ROWS_IN_CACHE):
+            rows = slice(start, start + ROWS_IN_CACHE)
+            kernel = matern(squared_distances(self.points[rows], self.landmarks[:count]), 2.5)
+            np.matmul(kernel, self.whitening[:count, :count].T, out=features[rows])
+        features -= features.mean(axis=0)
+        return features

@@ -32,14 +32,11 @@ class Terms:
 
     def for_choices(self) -> list[Block]:
         """Terms that grow no faster than a line, since an overshoot becomes a huge weight."""
-        return [
-            *self._lines(),
-            *self._action_products(),
-            *self._curves(),
-            *self._state_surface(0.5),
-        ]
+        blocks = [*self._lines(), *self._action_products()]
+        return [*blocks, *self._curves(), *self._state_surface(0.5)]
 
     def for_outcome(self) -> list[Block]:
+        """The large blocks that seldom enter come last, where a fit without them skips them."""
         pairs = self._products(self._state, self._state, Role.CORE)
         blocks = [*self._lines(), *self._squares(), *self._action_products(), pairs]
         blocks += [*self._curves(), *self._state_surface(1), *self._corners()]
@@ -183,18 +180,13 @@ class Terms:
         blocks, room = [], MOST_PRODUCTS
         for position, (actions, partners) in enumerate(pairs):
             if (cost := actions.sum() * partners.sum()) <= room:
-                blocks.append(
-                    self._products(
-                        actions, partners, Role.CANDIDATE if position < 3 else Role.ADDITIVE
-                    )
-                )
+                role = Role.CANDIDATE if position < 3 else Role.ADDITIVE
+                blocks.append(self._products(actions, partners, role))
                 room -= cost
         return blocks
 
     def _surface(self, chosen: Bools, detail: float, role: Role) -> Block:
-        """The leading `detail` of the kernel features of some columns."""
-        features = self.inputs.surface(chosen)
-        features = features[:, : int(np.ceil(detail * features.shape[1]))]
+        features = self.inputs.surface(chosen).features(detail)
         return Block.one_group(features, role, _numbered("smooth", features))
 
 

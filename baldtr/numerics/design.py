@@ -1,7 +1,7 @@
 """A feature matrix kept as its two factors: functions of history and functions of the action."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
@@ -31,7 +31,8 @@ class Design:
         return len(self.of_history)
 
     def select(self, columns: Ints) -> "Design":
-        return replace(self, of_history=self.of_history[columns], of_action=self.of_action[columns])
+        used = self.of_history[columns]
+        return Design(self.history[:, : used.max() + 1], self.action, used, self.of_action[columns])
 
     def times(self, coefficients: Floats) -> Floats:
         """F θ."""
