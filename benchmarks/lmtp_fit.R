@@ -1,4 +1,4 @@
-# Fit lmtp_tmle to each wide sample in a folder. Called by lmtp_accuracy.py.
+# Fit lmtp_tmle to each wide sample in a folder. Called by lmtp_runner.py.
 suppressPackageStartupMessages({
   library(lmtp)
   library(SuperLearner)
@@ -6,6 +6,8 @@ suppressPackageStartupMessages({
 arguments <- commandArgs(trailingOnly = TRUE)
 folder <- arguments[1]
 flexible <- arguments[2] == "flexible"
+# The accuracy studies use fewer folds than lmtp's default, to afford more samples.
+folds <- switch(arguments[2], glm = c(5, 2), flexible = c(3, 2), default = c(10, 10))
 
 forest <- function(...) SL.ranger(..., num.trees = 100, num.threads = 1)
 learners <- if (flexible) c("SL.glm", "SL.earth", "forest") else "SL.glm"
@@ -27,8 +29,8 @@ fit_sample <- function(path) {
       time_vary = lapply(covariates, function(names) if (length(names)) names),
       shifted = shifted, mtp = FALSE,
       outcome_type = if (all(wide$Y %in% 0:1)) "binomial" else "continuous",
-      learners_outcome = learners, learners_trt = learners, folds = if (flexible) 3 else 5,
-      control = lmtp_control(.learners_outcome_folds = 2, .learners_trt_folds = 2)
+      learners_outcome = learners, learners_trt = learners, folds = folds[1],
+      control = lmtp_control(.learners_outcome_folds = folds[2], .learners_trt_folds = folds[2])
     ))
   }
   start <- proc.time()

@@ -46,7 +46,7 @@ def augmented_estimate(
     effective, imbalance = effective_weights(fits, start, weights)
     imbalance |= allowances(fits, start, effective, study.data.is_risk)
     influence = start * (fits[0].value - plug_in)
-    variance = influence**2
+    of_values, variance = influence**2, np.zeros(len(start))
     for fit, own in zip(fits, effective, strict=True):
         influence[fit.stage.subjects] += own * fit.error
         variance[fit.stage.subjects] += own**2 * fit.noise
@@ -57,4 +57,5 @@ def augmented_estimate(
         sensitivity = [s.spread(c, len(start)) for s, c in zip(stages, corrections, strict=True)]
         influence += propensity_influence(stages, ratios, sensitivity)[0]
     value = plug_in + sum(part.sum() for part in corrections) / total
-    return Estimate(float(value), *by_unit(influence / total, variance, study.unit), ess, imbalance)
+    parts, df = by_unit(influence / total, variance, study.unit, of_values)
+    return Estimate(float(value), parts, df, ess, imbalance)

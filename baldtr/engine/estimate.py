@@ -8,7 +8,7 @@ import numpy as np
 from baldtr.arrays import Floats, Ints
 from baldtr.numerics.linalg import effective_size
 
-LEAST_DEGREES_OF_FREEDOM = 2.0
+LEAST_DF = 2.0
 
 
 @dataclass(frozen=True)
@@ -56,13 +56,16 @@ def pooled_df(variances: Floats, dfs: Floats) -> float:
     return float(min(dfs.max(), 1 / ((variances / variances.sum()) ** 2 / dfs).sum()))
 
 
-def by_unit(influence: Floats, variance: Floats, unit: Ints) -> tuple[Floats, float]:
+def by_unit(
+    influence: Floats, variance: Floats, unit: Ints, variance_of_values: Floats | float = 0.0
+) -> tuple[Floats, float]:
     """Sum subjects' influence within clusters, and find the degrees of freedom.
 
-    `variance` is what each subject would add under equal noise; the more uneven, the fewer.
+    `variance` is what each subject's rewards would add under equal noise; the more uneven, the
+    fewer. Clusters are counted by it alone, since those with no weight say nothing of that noise.
     """
     if unit.max() + 1 == len(unit):
-        return influence, max(effective_size(variance), LEAST_DEGREES_OF_FREEDOM)
+        return influence, max(effective_size(variance + variance_of_values), LEAST_DF)
     pull = np.bincount(unit, np.sqrt(variance)).astype(float)
     # A cluster draws the fit towards itself by about its share, which hides that much of its error.
     share = np.minimum(pull / max(pull.sum(), np.finfo(float).tiny), 0.9)

@@ -54,7 +54,11 @@ class Study:
 
     @cached_property
     def inputs(self) -> list[StageInputs]:
-        return [StageInputs(stage.history, self.data.actions.continuous) for stage in self.stages]
+        cluster, doses = self.data.cluster, self.data.actions.continuous
+        return [
+            StageInputs(stage.history, doses, None if cluster is None else cluster[stage.subjects])
+            for stage in self.stages
+        ]
 
     @cached_property
     def probabilities(self) -> ProbabilityModels:

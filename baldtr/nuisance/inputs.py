@@ -17,6 +17,7 @@ from baldtr.spec.encoding import Inputs, as_numbers, encode
 MAX_CURRENT_COLUMNS = 1000
 MAX_CELLS = 256
 MAX_LEVELS_OF_A_NUMBER = 8
+FEW_CLUSTERS = 100
 SCREENING_ROWS = 5000
 
 
@@ -24,6 +25,7 @@ SCREENING_ROWS = 5000
 class StageInputs:
     history: History
     doses: bool
+    cluster: Ints | None
     _scores: dict[int | np.integer, Floats] = field(default_factory=dict, init=False)
     _surfaces: dict[bytes, Surface] = field(default_factory=dict, init=False)
 
@@ -52,6 +54,16 @@ class StageInputs:
     @cached_property
     def is_action(self) -> Bools:
         return np.array([v.role == "action" for v in self.columns.variables], dtype=bool)
+
+    @cached_property
+    def individual(self) -> Bools:
+        """False for a trait of a few clusters, in which a curve would only fit their own effects."""
+        x = self.columns.values
+        if self.cluster is not None:
+            _, first, position = np.unique(self.cluster, return_index=True, return_inverse=True)
+            if len(first) < min(FEW_CLUSTERS, len(x) / 2):
+                return np.asarray((x != x[first[position]]).any(axis=0))
+        return np.ones(x.shape[1], dtype=bool)
 
     @cached_property
     def cells(self) -> Ints | None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -139,7 +139,7 @@ class ProbabilityModels:
                 continue
             inputs = self.inputs[stage.index]
             if stage.decides:
-                inputs = StageInputs(stage.seen_at(stage.action), inputs.doses)
+                inputs = replace(inputs, history=stage.seen_at(stage.action))
             at_risk = np.ones(len(stage.rows), dtype=bool)
             for cause, lost in stage.losses.items():
                 choice = Choice(

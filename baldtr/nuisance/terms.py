@@ -40,7 +40,8 @@ class Terms:
         pairs = self._products(self._state, self._state, Role.CORE)
         blocks = [*self._lines(), *self._squares(), *self._action_products(), pairs]
         blocks += [*self._curves(), *self._state_surface(1), *self._corners()]
-        whole = self._leading(self._kept & (self.inputs.lag >= 0), MOST_IN_WHOLE_HISTORY, True)
+        own = self._kept & (self.inputs.lag >= 0) & self.inputs.individual
+        whole = self._leading(own, MOST_IN_WHOLE_HISTORY, True)
         if (cells := self.inputs.cells) is not None:
             indicators = np.eye(cells.max() + 1)[cells]
             blocks.append(Block.one_group(indicators - indicators.mean(axis=0), Role.MODIFIER))
@@ -115,7 +116,7 @@ class Terms:
     @cached_property
     def _state(self) -> Bools:
         """The leading baseline and current covariates."""
-        return self._leading(self.inputs.lag == 0, MOST_CURVED, True)
+        return self._leading((self.inputs.lag == 0) & self.inputs.individual, MOST_CURVED, True)
 
     @cached_property
     def _curved(self) -> Bools:
@@ -148,7 +149,7 @@ class Terms:
         ]
 
     def _squares(self) -> list[Block]:
-        continuous = self.inputs.columns.continuous & self._kept
+        continuous = self.inputs.columns.continuous & self._kept & self.inputs.individual
         others = self._leading(continuous & ~self._state, MOST_LINES // 2)
         return [
             self._columns(continuous & self._state, Role.CORE, apart=True, squared=True),

@@ -89,3 +89,20 @@ def test_a_sequence_that_nobody_took_gets_an_interval_wide_enough_for_its_own_ef
     row = study(simulation, 20)["balanced_dr"].iloc[0]
     assert row["bias"] > 1
     assert row["coverage"] >= 0.9
+
+
+def test_a_trait_of_a_few_sites_is_not_used_to_fit_their_own_effects():
+    def process(world):
+        site = np.arange(world.n) // 40
+        level, trait = world.rng.normal(size=(2, site.max() + 1))[:, site]
+        world.baseline(site=site, trait=trait)
+        x = world.normal()
+        world.measure(x=x)
+        world.earn(x + world.choose(1.0 * (site % 2)) + 0.6 * level + 0.5 * trait + world.normal())
+
+    options = {"covariates": ["x"], "baseline": ["trait"], "cluster": "site"}
+    regimes = {"control": bd.static(0), "treated": bd.static(1)}
+    trial = Simulation("cluster trial", process, 640, 1, regimes, options, bd.known(0.5))
+    tables = study(trial, 60, method=["balanced_dr", "nipw"])
+    assert_honest(tables["balanced_dr"])
+    assert (tables["balanced_dr"]["rmse"] < tables["nipw"]["rmse"]).all()
