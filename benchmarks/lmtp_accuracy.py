@@ -6,52 +6,27 @@ Needs Rscript with lmtp, earth and ranger. Each design's last regime is estimate
 the lmtp fits saved by an earlier run, which do not depend on baldtr's estimators.
 """
 
-import subprocess
 import sys
 import warnings
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import designs
 import pandas as pd
+from lmtp_runner import run_lmtp
 from timing import RESULTS, save
 
 import baldtr as bd
 from baldtr.api.simulation_study import performance
 from baldtr.datasets import Simulation
-from baldtr.spec.target import Decision
 
 SIMULATIONS = designs.PAPER + designs.ONE_MODEL_RIGHT + designs.BOTH_WRONG + designs.WEAK_OVERLAP
 SAMPLES = {"glm": 20, "flexible": 8}
 SAMPLES_IF_SLOW = {"glm": 5, "flexible": 3}
 
 
-def wide_sample(simulation: Simulation, k: int) -> pd.DataFrame:
-    """In lmtp's layout: earlier rewards are covariates, and the outcome is the total."""
-    data = simulation.trajectories(seed=[0, k])
-    policy = list(simulation.regimes.values())[-1].policy()
-    columns = {f"W_{name}": data.steps[0].history[name] for name in data.roles.baseline}
-    for step in data.steps:
-        for variable in step.history.variables:
-            if (variable.role, variable.lag) in (("covariate", 0), ("reward", 1)):
-                columns[f"L{step.number}_{variable.name}"] = step.history[variable.name]
-        wanted = policy(Decision(step, data.n_steps, data.actions, "A")).actions[:, 0]
-        columns[f"A_{step.number}"] = data.actions.decode(step.action)
-        columns[f"wanted_A_{step.number}"] = data.actions.decode(wanted)
-    return pd.DataFrame(columns | {"Y": sum(step.reward for step in data.steps)})
-
-
 def lmtp_fits(simulation: Simulation, library: str) -> pd.DataFrame:
     slow = simulation.n_steps >= 20 or len(simulation.options["covariates"]) > 20
-    with TemporaryDirectory() as folder:
-        for k in range((SAMPLES_IF_SLOW if slow else SAMPLES)[library]):
-            wide_sample(simulation, k).to_csv(f"{folder}/sample{k:04}.csv", index=False)
-        script = Path(__file__).with_name("lmtp_fit.R")
-        subprocess.run(["Rscript", script, folder, library], check=True)
-        fits = pd.read_csv(f"{folder}/fits.csv")
-    print(
-        simulation.name, library, fits[["estimate", "tmle", "seconds"]].mean().to_dict(), flush=True
-    )
+    print(simulation.name, library, flush=True)
+    fits = run_lmtp(simulation, library, (SAMPLES_IF_SLOW if slow else SAMPLES)[library])
     return fits.assign(design=simulation.name, library=library)
 
 

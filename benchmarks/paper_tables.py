@@ -59,12 +59,16 @@ def table_2_sample(n_steps: int, seed: int) -> list[dict[str, object]]:
     fit = partial(bd.evaluate, data, simulation.regimes)
     default = fit().tidy().iloc[0]
     rows = [{"weights": DEFAULT, **default[["estimate", "std_error", "conf_low", "conf_high"]]}]
-    for name, kernel in KERNELS.items():
-        estimate = fit(method="stepwise", kernel=kernel, penalty=1).tidy()["estimate"].iloc[0]
-        rows.append({"weights": name, "estimate": estimate})
     rewards = frame["R"].to_numpy().reshape(-1, n_steps)
-    inverse = fit(method="ipw", propensity=bd.known("p")).weights()["weight"]
-    by_step = inverse.to_numpy().reshape(-1, n_steps)
+
+    def weights_of(**options: object) -> np.ndarray:
+        return fit(**options).weights()["weight"].to_numpy().reshape(-1, n_steps)
+
+    for name, kernel in KERNELS.items():
+        # These are the weights of `stepwise`, without the cost of its standard error.
+        weights = weights_of(method="stepwise_dr", outcome_model="~ A", kernel=kernel, penalty=1)
+        rows.append({"weights": name, "estimate": weighted_value(rewards, weights, True)})
+    by_step = weights_of(method="aipw", outcome_model="~ A", propensity=bd.known("p"))
     for name in ("IPW_T", "IPW", "NIPW_T", "NIPW"):
         weights = by_step[:, -1:] if name.endswith("_T") else by_step
         estimate = weighted_value(rewards, weights, normalise=name.startswith("N"))

@@ -1,6 +1,6 @@
 #' Estimates, their intervals and their covariance
 #'
-#' @param x,object A result of [evaluate_regimes()].
+#' @param x,object A result of [evaluate_regimes()] or [pool_imputations()].
 #' @param by `"step"` for the cumulative value at each step, or a baseline column for subgroups.
 #' @param quantity `"value"`, or with an `event`, `"rmst"`: the steps completed without it.
 #' @param simultaneous Whether the intervals hold for all regimes together.
@@ -43,7 +43,7 @@ tidy.baldtr_evaluation <- function(x, by = NULL, quantity = "value", simultaneou
 #' regimes have the same value.
 #'
 #' @inheritParams tidy.baldtr_evaluation
-#' @param fit A result of [evaluate_regimes()].
+#' @param fit A result of [evaluate_regimes()] or [pool_imputations()].
 #' @param reference The name of a regime; the first by default.
 #' @param scale `"difference"`, `"ratio"` or, for risks, `"odds_ratio"`.
 #' @param level The coverage of the intervals; by default, that of the result.
@@ -73,13 +73,17 @@ estimate_table <- function(fit, name, options, level = NULL) {
   if ("simultaneous" %in% names(options)) {
     require_flag(options$simultaneous, "simultaneous")
   }
+  fits <- if (inherits(fit, "baldtr_pooled")) fit$fits else list(fit)
   if (!is.null(options$by) || !identical(options$quantity, "value")) {
-    live_fit(fit)
+    # Python must hold every imputation at once, which may be more than it keeps by itself.
+    bridge()$live$pin(lapply(fits, `[[`, "key"))
+    on.exit(bridge()$live$pin(list()))
+    lapply(fits, live_fit)
   }
   table <- as_tibble_from(call_python(
     "estimate_table",
-    name = name, saved = saved_node(fit), key = fit$key, level = to_wire(level),
-    options = to_wire(options)
+    name = name, saved = field_of_each(fits, "inference"), keys = field_of_each(fits, "key"),
+    level = to_wire(level), options = to_wire(options)
   ))
   with_broom_names(with_subgroup_type(table, fit, options$by))
 }

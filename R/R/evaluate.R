@@ -77,6 +77,9 @@ settings_to_wire <- function(settings, scope) {
 # The key under which Python holds this fit, which it makes again if it no longer does.
 live_fit <- function(fit) {
   require_fit(fit)
+  if (inherits(fit, "baldtr_pooled")) {
+    abort("argument", "Each imputation has its own weights and models. Use one of `fit$fits`.")
+  }
   if (!bridge()$live$holds(fit$key)) {
     call_python(
       "evaluate_again",
@@ -88,6 +91,10 @@ live_fit <- function(fit) {
 }
 
 saved_node <- function(fit) node("verbatim", value = fit$inference)
+
+field_of_each <- function(fits, name, f = identity) {
+  node("verbatim", value = unname(lapply(fits, function(fit) f(fit[[name]]))))
+}
 
 #' @export
 print.baldtr_evaluation <- function(x, ...) {

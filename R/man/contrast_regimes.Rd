@@ -18,7 +18,7 @@ contrast_regimes(
 global_test(fit, by = NULL, quantity = "value")
 }
 \arguments{
-\item{fit}{A result of \code{\link[=evaluate_regimes]{evaluate_regimes()}}.}
+\item{fit}{A result of \code{\link[=evaluate_regimes]{evaluate_regimes()}} or \code{\link[=pool_imputations]{pool_imputations()}}.}
 
 \item{reference}{The name of a regime; the first by default.}
 

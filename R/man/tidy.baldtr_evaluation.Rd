@@ -30,7 +30,7 @@
 \method{nobs}{baldtr_evaluation}(object, ...)
 }
 \arguments{
-\item{x, object}{A result of \code{\link[=evaluate_regimes]{evaluate_regimes()}}.}
+\item{x, object}{A result of \code{\link[=evaluate_regimes]{evaluate_regimes()}} or \code{\link[=pool_imputations]{pool_imputations()}}.}
 
 \item{by}{\code{"step"} for the cumulative value at each step, or a baseline column for subgroups.}
 

@@ -14,6 +14,8 @@ from baldtr.bridge.callbacks import RModel
 from baldtr.bridge.columns import Packed, pack_column, pack_frame
 from baldtr.bridge.saved import SavedEstimates, StaleError, save_estimates
 from baldtr.bridge.wording import in_r_words
+from baldtr.results.estimates import EstimateTables
+from baldtr.results.imputations import PooledEstimates, PooledEvaluation
 
 
 def read_data(wide: bool, df: Any, options: dict[str, Any], key: str | None = None) -> Packed:
@@ -76,10 +78,29 @@ def evaluate_again(data: str, options: dict[str, Any], saved: dict[str, Any], ke
     live.keep(fit, fit.data.n_rows, key)
 
 
+def _estimates(saved: list[dict[str, Any]], keys: list[str], level: float | None) -> EstimateTables:
+    """One result's estimates, or several imputations' pooled."""
+    each = [SavedEstimates(one, key, level) for one, key in zip(saved, keys, strict=True)]
+    return each[0] if len(each) == 1 else PooledEstimates(each)
+
+
 def estimate_table(
-    name: str, saved: dict[str, Any], key: str, level: float | None, options: dict[str, Any]
+    name: str,
+    saved: list[dict[str, Any]],
+    keys: list[str],
+    level: float | None,
+    options: dict[str, Any],
 ) -> Packed:
-    return pack_frame(getattr(SavedEstimates(saved, key, level), name)(**options))
+    return pack_frame(getattr(_estimates(saved, keys, level), name)(**options))
+
+
+def pool(saved: list[dict[str, Any]], estimands: list[str], doubts: list[list[str]]) -> Packed:
+    pooled = PooledEvaluation([SavedEstimates(one, "") for one in saved], estimands, doubts)
+    return {
+        "estimates": pack_frame(pooled.tidy()),
+        "inference": save_estimates(pooled),
+        "printout": repr(pooled),
+    }
 
 
 def fit_table(name: str, key: str, options: dict[str, Any] | None = None) -> Packed:

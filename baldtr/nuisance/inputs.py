@@ -57,7 +57,7 @@ class StageInputs:
 
     @cached_property
     def individual(self) -> Bools:
-        """False for a trait of a few clusters, in which a curve would only fit their own effects."""
+        """False for a trait of a few clusters, in which a curve would fit their own effects."""
         x = self.columns.values
         if self.cluster is not None:
             _, first, position = np.unique(self.cluster, return_index=True, return_inverse=True)

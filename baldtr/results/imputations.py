@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from baldtr.arrays import Floats, Ints
-from baldtr.errors import ArgumentError, BaldtrWarning, some
+from baldtr.errors import ArgumentError, some
 from baldtr.results.display import Page, readable
 from baldtr.results.estimates import EstimateTables
 from baldtr.results.evaluation import Evaluation
@@ -76,34 +76,37 @@ class PooledEstimates(EstimateTables):
         by_key = zip(*(joints.values() for joints in each), strict=True)
         return dict(zip(each[0], map(_RubinJoint.pool, by_key), strict=True))
 
-    def page(self, estimand: str, doubts: Sequence[Sequence[object]]) -> Page:
-        """The printout, given each imputation's doubts. The most doubted one speaks for all."""
+
+class PooledEvaluation(PooledEstimates):
+    """The result of `pool_imputations`. Weights and diagnostics are those of each of `fits`."""
+
+    def __init__(
+        self,
+        fits: Sequence[EstimateTables],
+        estimands: Sequence[str],
+        doubts: Sequence[Sequence[Any]],
+    ) -> None:
+        super().__init__(fits)
+        _require_same("estimand", estimands)
+        self.estimand, self._doubts = estimands[0], doubts
+        self.warnings = tuple({str(doubt): doubt for own in doubts for doubt in own}.values())
+
+    def __repr__(self) -> str:
+        return repr(self._page())
+
+    def _repr_html_(self) -> str:
+        return self._page()._repr_html_()
+
+    def _page(self) -> Page:
         overall = self.joints(None, "value")[None]
         _, between = _within_and_between([fit.joints(None, "value")[None] for fit in self.fits])
         table = readable(self.tidy(), self.level)
         shares = pd.Series(np.diag(between)) / pd.Series(overall.std_errors**2)
         table["variance from imputing"] = shares.fillna(0).map("{:.0%}".format)
-        number, most = max(enumerate(doubts, 1), key=lambda pair: len(pair[1]))
-        head = f"{estimand}\nPooled over {len(self.fits)} imputations by Rubin's rules."
+        # Imputations raise much the same doubts, so the most doubted one speaks for all.
+        number, most = max(enumerate(self._doubts, 1), key=lambda pair: len(pair[1]))
+        head = f"{self.estimand}\nPooled over {len(self.fits)} imputations by Rubin's rules."
         return Page([head, ("", table), *(f"Warning, in imputation {number}: {d}" for d in most)])
-
-
-class PooledEvaluation(PooledEstimates):
-    """The result of `pool_imputations`. Weights and diagnostics are those of each of `fits`."""
-
-    def __init__(self, fits: Sequence[Evaluation]) -> None:
-        super().__init__(fits)
-        _require_same("estimand", [fit.estimand for fit in fits])
-        self.estimand = fits[0].estimand
-        self._doubts = [fit.warnings for fit in fits]
-        distinct = {str(doubt): doubt for doubts in self._doubts for doubt in doubts}
-        self.warnings: tuple[BaldtrWarning, ...] = tuple(distinct.values())
-
-    def __repr__(self) -> str:
-        return repr(self.page(self.estimand, self._doubts))
-
-    def _repr_html_(self) -> str:
-        return self.page(self.estimand, self._doubts)._repr_html_()
 
 
 def pool_imputations(fits: Iterable[Evaluation]) -> PooledEvaluation:
@@ -115,7 +118,7 @@ def pool_imputations(fits: Iterable[Evaluation]) -> PooledEvaluation:
     results = list(fits) if isinstance(fits, Iterable) else [fits]
     if not all(isinstance(fit, Evaluation) for fit in results):
         raise ArgumentError("`fits` must be a list of results of `evaluate`, one per imputation.")
-    return PooledEvaluation(results)
+    return PooledEvaluation(results, [r.estimand for r in results], [r.warnings for r in results])
 
 
 def _require_same(what: str, values: Sequence[Any]) -> None:

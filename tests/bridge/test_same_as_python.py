@@ -13,7 +13,7 @@ from baldtr.engine.methods import METHODS
 
 REGIMES = ("static", "rule", "dynamic", "stochastic", "shift", "grace", "observed")
 KERNELS = [name for name in bd.kernels.__all__ if name != "Kernel"]
-SAME_NAME = ("regular_grid", "simulation_study", "known", "pooled", "linear")
+SAME_NAME = ("regular_grid", "simulation_study", "pool_imputations", "known", "pooled", "linear")
 SAME_TABLE = ("balance", "diagnostics", "support", "propensities", "global_test")
 COUNTERPARTS = {
     bd.Trajectories: "trajectories",
