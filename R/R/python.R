@@ -20,7 +20,29 @@ bridge <- function() {
   runtime$bridge
 }
 
+# reticulate fetches its Python from the internet. A hospital's network often has only a mirror of
+# PyPI, and there the installed Python and pip make the environment.
+start_python <- function() {
+  own <- file.path(tools::R_user_dir("baldtr", "cache"), utils::packageVersion("baldtr"))
+  if (dir.exists(own) && !reticulate::py_available()) {
+    reticulate::use_virtualenv(own, required = FALSE)
+  }
+  configured <- nzchar(Sys.getenv(c("RETICULATE_PYTHON", "RETICULATE_PYTHON_ENV")))
+  if (any(configured) || reticulate::py_available(initialize = TRUE)) {
+    return(invisible())
+  }
+  message("reticulate could not fetch Python, so baldtr is setting up the installed one in ", own)
+  unlink(own, recursive = TRUE)
+  complete <- FALSE
+  on.exit(if (!complete) unlink(own, recursive = TRUE))
+  reticulate::virtualenv_create(own, version = paste0(">=", python_version), packages = FALSE)
+  reticulate::virtualenv_install(own, python_packages, pip_options = "--quiet")
+  complete <- TRUE
+  reticulate::use_virtualenv(own, required = TRUE)
+}
+
 import_bridge <- function() {
+  start_python()
   # The folder stays on the path, since worker processes import from it too.
   path <- reticulate::import("sys", convert = FALSE)$path
   path$insert(0L, system.file("python", package = "baldtr", mustWork = TRUE))

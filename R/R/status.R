@@ -10,13 +10,8 @@
 #' baldtr_status()
 #' @export
 baldtr_status <- function() {
-  python_status(tryCatch(
-    {
-      import_bridge()
-      NULL
-    },
-    error = identity
-  ))
+  outcome <- tryCatch(import_bridge(), error = identity)
+  python_status(if (inherits(outcome, "error")) outcome)
 }
 
 python_status <- function(error) {
@@ -66,7 +61,8 @@ diagnose <- function(config, lacking, error) {
     return(c(
       paste("Python could not be started:", cause),
       paste0(
-        "The first start needs the internet. Without it, set RETICULATE_PYTHON to a Python ",
+        "The first start needs the internet, or Python and a mirror of PyPI. Without those, set ",
+        "RETICULATE_PYTHON to a Python ",
         python_version, " or later that has ", toString(python_packages), ", and restart R."
       )
     ))

@@ -14,7 +14,7 @@ from baldtr.engine.estimate import Estimate, pooled_df
 SCALES = ("difference", "ratio", "odds_ratio")
 SIMULATED_MAXIMA = 100_000
 # With fewer weighted events than about this, their observed spread is not trusted alone.
-FEW_EVENTS = 5
+FEW_EVENTS = 2
 
 
 @dataclass(frozen=True)

@@ -70,3 +70,7 @@ test_that("nothing masks base R or the tidyverse", {
   expect_identical(shared, "autoplot")
   expect_identical(baldtr::autoplot, ggplot2::autoplot)
 })
+
+test_that("the status report starts Python itself", {
+  expect_true(callr::r(function() baldtr::baldtr_status()$ok))
+})
