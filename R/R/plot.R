@@ -138,7 +138,7 @@ axis_title <- function(fit, what, ...) {
 value_labels <- function(fit, quantity, ...) {
   title <- if (quantity == "rmst") "Restricted mean survival, in steps" else fit$estimand
   ggplot2::labs(
-    subtitle = paste(strwrap(title, 80), collapse = "\n"),
+    subtitle = paste(strwrap(title, 60), collapse = "\n"),
     caption = if (length(fit$warnings)) "This result has warnings: print it to read them.",
     ...
   )

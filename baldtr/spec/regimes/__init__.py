@@ -1,0 +1,25 @@
+"""Treatment regimes: what each subject would be given at each step."""
+
+from baldtr.spec.regimes.base import Regime
+from baldtr.spec.regimes.constructors import (
+    as_regime,
+    dynamic,
+    grace,
+    observed,
+    rule,
+    shift,
+    static,
+    stochastic,
+)
+
+__all__ = [
+    "Regime",
+    "as_regime",
+    "dynamic",
+    "grace",
+    "observed",
+    "rule",
+    "shift",
+    "static",
+    "stochastic",
+]
