@@ -192,8 +192,8 @@ class Population:
         )
 
     def _is_blind(self, method: Method) -> bool:
-        """Whether the outcome model gives no account of its own error."""
-        return any(isinstance(fit.fits[0], LearnerFit) for fit in self.run.fits(method))
+        """Whether the outcome model gives no full account of its own bias."""
+        return not all(isinstance(fit.fits[0], FormulaFit) for fit in self.run.fits(method))
 
     def _weigh(self, method: Method, fits: list[StageFit] | None) -> list[Floats]:
         stages = self.run.study.stages
@@ -204,10 +204,11 @@ class Population:
         ratios = self.run.ratios
         if method.weighting == "carried":
             return self.balancer.carried(ratios.factors, fits)
-        if ratios.fixed_dose:
+        if not ratios.exist:
             raise RegimeError(
-                f'a fixed dose has no inverse probability weight, so `method="{method.name}"` '
-                "cannot evaluate it. Use a balancing method, or a `shift` of the dose given."
+                "a fixed dose, or a cap or floor that piles subjects onto one dose, has no inverse "
+                f'probability weight, so `method="{method.name}"` cannot evaluate it. Use a '
+                "balancing method, or a `shift` that leaves the dose as it is past the bound."
             )
         return [self._truncated(one) for one in cumulative(stages, self.start, ratios.factors)]
 

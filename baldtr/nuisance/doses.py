@@ -1,9 +1,13 @@
 """The density ratio of a shifted dose, as the odds of a classifier that tells it from the given."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
 import numpy as np
 import pandas as pd
 
-from baldtr.arrays import Floats, Ints
+from baldtr.arrays import Floats
+from baldtr.data.history import History
 from baldtr.errors import ModelError
 from baldtr.nuisance.blocks import Block, Role, join
 from baldtr.nuisance.inputs import StageInputs
@@ -15,57 +19,133 @@ from baldtr.numerics.design import Design
 from baldtr.numerics.linalg import ColumnSpace
 from baldtr.numerics.multinomial import fit_multinomial
 from baldtr.numerics.ridge import fit_ridge
-from baldtr.spec.models import Known, Learner, Model, Regression
+from baldtr.spec.models import Default, Learner, Model, Regression
+from baldtr.spec.target import Target
+
+# A pile is a dose onto which a shift moves this share of subjects, from several different doses.
+PILE_SHARE = 0.01
+PILE_SOURCES = 4
+MOST_RATIO_AT_A_PILE = 20
 
 
-def dose_ratio(
-    model: Model, stage: Stage, inputs: StageInputs, shifted: Floats, folds: Folds
-) -> Floats:
-    """For the rows with a choice: the density of the shifted dose over that of the given one."""
-    if isinstance(model, Known) or (isinstance(model, Regression) and model.pooled):
-        raise ModelError(
-            "For doses, `propensity` must be a formula, a list of formulas, a scikit-learn "
-            "classifier, or left out."
+def has_density_ratio(stage: Stage, target: Target) -> bool:
+    """Not so for a fixed dose, nor for a cap or floor at a dose that hardly anyone was given."""
+    given, shifted = _free_doses(stage, target)
+    return target.natural and all(
+        (shifted == pile).sum() <= MOST_RATIO_AT_A_PILE * (given == pile).sum()
+        and (given == pile).sum() > 1
+        for pile in _piles(given, shifted)
+    )
+
+
+def _free_doses(stage: Stage, target: Target) -> tuple[Floats, Floats]:
+    return stage.action[stage.decision.free], target.actions[stage.decision.free, 0]
+
+
+def _piles(given: Floats, shifted: Floats) -> list[float]:
+    values, counts = np.unique(shifted, return_counts=True)
+    return [
+        value
+        for value in values[counts >= PILE_SHARE * len(given)]
+        if len(np.unique(given[shifted == value])) >= PILE_SOURCES
+    ]
+
+
+@dataclass(eq=False)
+class DoseModels:
+    stages: Sequence[Stage]
+    inputs: Sequence[StageInputs]
+    propensity: Sequence[Model]
+    folds: Folds
+    _expected: dict[Stage, Floats] = field(default_factory=dict, init=False)
+
+    def ratio(self, stage: Stage, target: Target) -> Floats:
+        """For the rows with a choice: the density of the shifted dose over that of the given."""
+        model, free = self._model(stage), stage.decision.free
+        n_rows = int(free.sum())
+        if not target.natural:
+            return np.zeros(n_rows)
+        weights = np.tile(stage.sampling_weight[free], 2)
+        is_shifted = np.repeat(np.eye(2), n_rows, axis=0)
+        if isinstance(model, Learner):
+            both = (stage.action, target.actions[:, 0])
+            tables = learner_tables([stage.seen_at(dose).take(free) for dose in both], doses=True)
+            training = (pd.concat(tables, ignore_index=True), is_shifted, weights)
+            (chances,) = cross_fit(model, self.folds, stage.subjects[free], training, tables[:1])
+        else:
+            x, prior = join(len(weights), _terms(stage, target, self._expected_dose(stage)))
+            chances = fit_multinomial(x, is_shifted, weights, prior=prior).probabilities
+        stayed, moved = chances[:n_rows].T
+        return moved / np.maximum(stayed, 0.5 / n_rows)
+
+    def _model(self, stage: Stage) -> Model:
+        return self.propensity[stage.step.number - 1]
+
+    def _expected_dose(self, stage: Stage) -> Floats:
+        if stage not in self._expected:
+            model = self._model(stage)
+            if isinstance(model, Regression):
+                self._fit_formula(model, stage)
+            elif isinstance(model, Default):
+                self._fit_default(stage)
+            else:
+                raise ModelError(
+                    "For doses, `propensity` must be a formula for the mean dose, a scikit-learn "
+                    "classifier, or left out."
+                )
+        return self._expected[stage]
+
+    def _fit_formula(self, model: Regression, stage: Stage) -> None:
+        stages = [stage]
+        if model.pooled:
+            stages = [s for s in self.stages if s.decides and self._model(s) is model]
+        histories: list[History] = [s.history.take(s.decision.free) for s in stages]
+        basis = model.formula.learn(histories)
+        x = np.vstack([basis.matrix(history) for history in histories])
+        doses = np.concatenate([s.action[s.decision.free] for s in stages])
+        weights = np.concatenate([s.sampling_weight[s.decision.free] for s in stages])
+        x = x @ ColumnSpace.of(x, weights).transform
+        fitted = x @ (x.T @ (weights * doses)) / weights.sum()
+        ends = np.cumsum([history.size for history in histories])[:-1]
+        self._expected.update(zip(stages, np.split(fitted, ends), strict=True))
+
+    def _fit_default(self, stage: Stage) -> None:
+        free = stage.decision.free
+        blocks = Terms(self.inputs[stage.index], stage.action[:, None]).for_choices()
+        x, prior = join(len(free), blocks)
+        design, dose, weights = (
+            Design.dense(x[free]),
+            stage.action[free],
+            stage.sampling_weight[free],
         )
-    rows = np.flatnonzero(stage.decision.free)
-    weights = stage.sampling_weight[rows]
-    is_shifted = np.repeat(np.eye(2), len(rows), axis=0)
-    if isinstance(model, Learner):
-        histories = [stage.seen_at(dose).take(rows) for dose in (stage.action, shifted)]
-        tables = learner_tables(histories, doses=True)
-        training = (pd.concat(tables, ignore_index=True), is_shifted, np.tile(weights, 2))
-        (chances,) = cross_fit(model, folds, stage.subjects[rows], training, tables[:1])
-    else:
-        doses = np.concatenate([stage.action[rows], shifted[rows]])
-        expected = np.tile(_expected_dose(model, stage, inputs, rows), 2)
-        x, prior = join(len(doses), _dose_terms(doses, expected))
-        chances = fit_multinomial(x, is_shifted, np.tile(weights, 2), prior=prior).probabilities
-    return chances[: len(rows), 1] / np.maximum(chances[: len(rows), 0], 0.5 / len(rows))
+        ridge = fit_ridge(design, design.gram(weights), weights, dose, prior)
+        self._expected[stage] = ridge.design.times(ridge.solve(dose))
 
 
-def _expected_dose(model: Model, stage: Stage, inputs: StageInputs, rows: Ints) -> Floats:
-    dose, weights = stage.action[rows], stage.sampling_weight[rows]
-    if isinstance(model, Regression):
-        history = stage.history.take(rows)
-        x = model.formula.learn([history]).matrix(history)
-        basis = x @ ColumnSpace.of(x, weights).transform
-        return basis @ (basis.T @ (weights * dose)) / weights.sum()
-    x, prior = join(len(stage.rows), Terms(inputs, stage.action[:, None]).for_choices())
-    design = Design.dense(x[rows])
-    ridge = fit_ridge(design, design.gram(weights), weights, dose, prior)
-    return ridge.design.times(ridge.solve(dose))
+def _terms(stage: Stage, target: Target, expected: Floats) -> list[Block]:
+    """Functions of a dose and its history, for the given doses and then the shifted ones.
 
-
-def _dose_terms(doses: Floats, expected: Floats) -> list[Block]:
-    """Curves in the dose, in its expected value and in their difference.
-
-    Under a normal model for the dose, a shift's log ratio is linear in that difference, and a
-    scaling's is quadratic in the three.
+    If the dose is normal about its expected value, the log ratio of a shift that is linear in the
+    dose is quadratic in the residual, with coefficients set by the shift's size and slope.
     """
+    given, shifted = _free_doses(stage, target)
+    doses, unit = np.concatenate([given, shifted]), given.std() or 1.0
+    size, slope = (np.tile(part, 2) for part in target.local_shift(stage.decision.free, expected))
+    expected = np.tile(expected, 2)
+    residual = (doses - expected) / unit
     blocks = []
-    for values in (doses - expected, doses, expected):
-        if values.std() > 1e-9 * doses.std():
-            z = (values - values.mean()) / values.std()
-            curves = (z[:, None], (z[:, None] ** 2 - 1) / np.sqrt(2), bends(z, 5))
-            blocks += [Block.one_group(curve, Role.CORE) for curve in curves]
-    return blocks
+    for z in _standardised([residual, doses / unit, expected / unit]):
+        curves = (z, (z**2 - 1) / np.sqrt(2), bends(z[:, 0], 5))
+        blocks += [Block.one_group(curve, Role.CORE) for curve in curves]
+    by_history = []
+    for z in _standardised([size / unit, slope]):
+        by_history += [
+            z[:, 0] ** power * residual**order for power in (1, 2) for order in (0, 1, 2)
+        ]
+    piles = [1.0 * (doses == pile) for pile in _piles(given, shifted)]
+    return blocks + [Block.one_group(z, Role.CORE) for z in _standardised(by_history + piles)]
+
+
+def _standardised(columns: list[Floats]) -> list[Floats]:
+    """Those that vary, each as a matrix of one column."""
+    return [((one - one.mean()) / one.std())[:, None] for one in columns if one.std() > 1e-9]

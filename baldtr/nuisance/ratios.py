@@ -12,7 +12,7 @@ from baldtr.arrays import Floats
 from baldtr.data.trajectories import Trajectories
 from baldtr.errors import ModelError, some
 from baldtr.nuisance.choices import Choice, ChoiceFit, fit_choices
-from baldtr.nuisance.doses import dose_ratio
+from baldtr.nuisance.doses import DoseModels, has_density_ratio
 from baldtr.nuisance.inputs import StageInputs
 from baldtr.nuisance.known import known_staying, known_treatment
 from baldtr.nuisance.learners import Folds
@@ -33,8 +33,8 @@ class Ratios:
     factors: list[Floats]
     origins: list[tuple[ChoiceFit, Floats]]
     """For each regression involved, the `origin` of `Likelihood.influence`."""
-    fixed_dose: bool
-    """A dose that does not depend on the one given has no density ratio; its factors are 0."""
+    exist: bool = True
+    """False for doses with no density ratio. The factors then serve only as an anchor."""
 
 
 @dataclass(eq=False)
@@ -51,11 +51,13 @@ class ProbabilityModels:
 
     def treatment(self) -> list[ChoiceFit]:
         if self._treatment is None:
-            labelled = (
-                (None, self.propensity[stage.step.number - 1], self._decision(stage))
+            choices = [
+                self._decision(stage)
                 for stage in self.stages
                 if stage.decides and stage.decision.free.any() and not self.data.actions.continuous
-            )
+            ]
+            models = (self.propensity[choice.stage.step.number - 1] for choice in choices)
+            labelled = zip(_action_sets(choices), models, choices, strict=True)
             self._treatment = [
                 known_treatment(model, choices, self.data)
                 if isinstance(model, Known)
@@ -93,17 +95,13 @@ class ProbabilityModels:
             origins.append((fit, fit.probabilities))
             for choice, chances in zip(fit.choices, fit.split(fit.probabilities), strict=True):
                 factors[choice.stage.index][choice.rows] /= np.maximum(chances[:, 0], 1e-300)
-        changed = [
-            stage
-            for stage in self.stages
-            if stage.decides
-            and stage.decision.free.any()
-            and not targets[stage.index].keeps(stage.action)
-        ]
+        changed = changed_stages(self.stages, targets)
         if self.data.actions.continuous:
             for stage in changed:
-                factors[stage.index][stage.decision.free] *= self._dose(stage, targets[stage.index])
-            return Ratios(factors, origins, any(not targets[s.index].natural for s in changed))
+                ratio = self._doses.ratio(stage, targets[stage.index])
+                factors[stage.index][stage.decision.free] *= ratio
+            exist = all(has_density_ratio(stage, targets[stage.index]) for stage in changed)
+            return Ratios(factors, origins, exist)
         for fit in self.treatment() if changed else []:
             parts = []
             for choice, chances in zip(fit.choices, fit.split(fit.probabilities), strict=True):
@@ -111,15 +109,11 @@ class ProbabilityModels:
                 factors[choice.stage.index][choice.rows] *= ratio
                 parts.append(origin)
             origins.append((fit, np.vstack(parts)))
-        return Ratios(factors, origins, False)
+        return Ratios(factors, origins)
 
-    def _dose(self, stage: Stage, target: Target) -> Floats | float:
-        if not target.natural:
-            return 0.0
-        model = self.propensity[stage.step.number - 1]
-        if isinstance(model, Fitted):
-            raise ModelError("For doses, `propensity` cannot be a fitted model. Give its formula.")
-        return dose_ratio(model, stage, self.inputs[stage.index], target.actions[:, 0], self.folds)
+    @cached_property
+    def _doses(self) -> DoseModels:
+        return DoseModels(self.stages, self.inputs, self.propensity, self.folds)
 
     def _decision(self, stage: Stage) -> Choice:
         decision = stage.decision
@@ -147,6 +141,27 @@ class ProbabilityModels:
                 )
                 yield (cause, stage.kind), self.censoring[cause][stage.step.number - 1], choice
                 at_risk &= ~lost
+
+
+def changed_stages(stages: Sequence[Stage], targets: Sequence[Target]) -> list[Stage]:
+    """The decisions at which a regime differs from usual care."""
+    return [
+        stage
+        for stage in stages
+        if stage.decides
+        and stage.decision.free.any()
+        and not targets[stage.index].keeps(stage.action)
+    ]
+
+
+def _action_sets(choices: Sequence[Choice]) -> list[frozenset[int]]:
+    """Steps that share no action, as the stages of a SMART may, cannot share a pooled model."""
+    own = [frozenset(np.unique(choice.taken).tolist()) for choice in choices]
+    joined: list[frozenset[int]] = []
+    for actions in own:
+        apart = [other for other in joined if not other & actions]
+        joined = [*apart, actions.union(*(other for other in joined if other & actions))]
+    return [next(group for group in joined if actions <= group) for actions in own]
 
 
 def _gathered(

@@ -196,7 +196,7 @@ class Evaluation(EstimateTables):
             if support.judgement != "good" and support.extrapolated >= 0.005:
                 parts.append(
                     f"Up to {support.extrapolated:.0%} of the estimate at a step rests on "
-                    "extrapolation from subjects who did not follow it."
+                    "extrapolation from other subjects."
                 )
             if undefined:
                 parts.append(f"The weights of {some(undefined)} run out, so the estimate is NaN.")

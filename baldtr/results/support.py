@@ -6,12 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from baldtr.arrays import Bools
+from baldtr.arrays import Bools, Floats
 from baldtr.engine.augmented import effective_weights
 from baldtr.engine.followers import followers
 from baldtr.engine.methods import Method
 from baldtr.engine.run import Population, Run
 from baldtr.errors import some
+from baldtr.nuisance.ratios import changed_stages
 from baldtr.nuisance.stages import Kind, Stage
 
 FEW_FOLLOWERS = 20
@@ -28,14 +29,15 @@ class Support:
     n_following: int
     """Subjects who followed the regime to the horizon, or until their trajectory ended."""
     extrapolated: float
-    """The largest share of any step's weight that lies on subjects who did not follow it."""
+    """The largest share of any step's weight that is borrowed from other kinds of subject."""
     reason: str
 
 
 def judge(population: Population, methods: Sequence[Method]) -> Support:
     evidence = _Evidence(population)
-    # This comes first, since it fits the propensity model by which overlap is judged.
     extrapolated = 1.0 if population.is_lost else max(map(evidence.extrapolated, methods))
+    # Followers of one kind may stand in for a kind that never takes the action.
+    extrapolated = max([extrapolated, *(shares.mean() for _, shares in evidence.out_of_reach)])
     judgement, reason = next(evidence.faults(), ("good", ""))
     return Support(judgement, evidence.n_following, extrapolated, reason.strip())
 
@@ -158,20 +160,31 @@ class _Evidence:
         if not target.followed(stage.action).any():
             yield "weak", f"Nobody took exactly its dose at step {number}; nearby doses stand in."
 
-    def _poor_overlap(self) -> Iterator[tuple[str, str]]:
-        """Followers may be many, and yet all of one kind."""
-        for fit in (fit for cause, fit in self.run.study.probabilities.fitted() if cause is None):
+    @cached_property
+    def out_of_reach(self) -> list[tuple[Stage, Floats]]:
+        """For each decision's followers so far, the chance of being given an unlikely action."""
+        run, found = self.run, []
+        if not changed_stages(run.study.stages, run.targets):
+            return []
+        for fit in run.study.probabilities.treatment():
             for choice, chances in zip(fit.choices, fit.split(fit.probabilities), strict=True):
-                target = self.run.targets[choice.stage.index]
+                target = run.targets[choice.stage.index]
                 wanted = target.actions[choice.rows].astype(int)
                 tiny = np.take_along_axis(chances, wanted, axis=1) < TINY_PROPENSITY
                 tiny &= wanted != choice.taken[:, None]
-                so_far = self.entering(choice.stage)[choice.rows]
-                shares = (tiny * target.probabilities[choice.rows]).sum(axis=1)[so_far]
-                if shares.size and shares.mean() >= NOTABLE_SHARE:
-                    yield (
-                        "weak",
-                        f"At step {choice.stage.step.number}, {round(shares.sum()):,} of its "
-                        f"{shares.size:,} followers so far had under a {TINY_PROPENSITY:.0%} "
-                        "chance of the action that it recommends.",
-                    )
+                shares = np.zeros(len(choice.stage.rows))
+                shares[choice.rows] = (tiny * target.probabilities[choice.rows]).sum(axis=1)
+                if (so_far := self.entering(choice.stage)).any():
+                    found.append((choice.stage, shares[so_far]))
+        return found
+
+    def _poor_overlap(self) -> Iterator[tuple[str, str]]:
+        """Followers may be many, and yet all of one kind."""
+        for stage, shares in self.out_of_reach:
+            if shares.mean() >= NOTABLE_SHARE:
+                yield (
+                    "weak",
+                    f"At step {stage.step.number}, {round(shares.sum()):,} of its {shares.size:,} "
+                    f"followers so far had under a {TINY_PROPENSITY:.0%} chance of the action that "
+                    "it recommends.",
+                )

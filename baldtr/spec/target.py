@@ -23,6 +23,8 @@ class Target:
     """Whether the actions depend on the action that would have been given."""
     arrival: Floats | None = None
     """If so, for discrete actions: whether each natural action would lead to the observed one."""
+    probes: tuple[Floats, Floats] | None = None
+    """If so, for doses: a few ascending doses, and rows × those: how far each would be moved."""
 
     @classmethod
     def certain(cls, actions: Floats, **others: Any) -> "Target":
@@ -35,6 +37,16 @@ class Target:
         """Whether this is usual care: every action stays, and no other would have led to it."""
         unmoved = self.natural and np.array_equal(self.actions[:, 0], action)
         return unmoved and (self.arrival is None or bool((self.arrival.sum(axis=1) == 1).all()))
+
+    def local_shift(self, rows: Bools, doses: Floats) -> tuple[Floats, Floats]:
+        """Roughly how far each row's dose would move if it were `doses`, and the slope of that."""
+        if self.probes is None or len(self.probes[0]) < 2:
+            return np.zeros(len(doses)), np.zeros(len(doses))
+        grid, moves = self.probes
+        left = np.searchsorted(grid[1:-1], doses)
+        low, high = np.take_along_axis(moves[rows], np.column_stack([left, left + 1]), axis=1).T
+        slope = (high - low) / np.diff(grid)[left]
+        return low + slope * (doses.clip(grid[0], grid[-1]) - grid[left]), slope
 
     def followed(self, action: Floats) -> Bools:
         """Whether the regime could have given each row the action that it took."""

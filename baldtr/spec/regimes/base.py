@@ -13,6 +13,8 @@ from baldtr.spec.target import Decision, Target
 HistoryFunction = Callable[[pd.DataFrame], Any]
 Policy = Callable[[Decision], Target]
 
+PROBED_QUANTILES = (0.05, 0.25, 0.5, 0.75, 0.95)
+
 
 class Regime(ABC):
     """Made by `static`, `rule`, `dynamic`, `stochastic`, `shift`, `grace` or `observed`."""
@@ -38,7 +40,9 @@ def from_natural(decision: Decision, change: Callable[[Floats], Floats]) -> Targ
     """The target of a regime that maps each natural action to another."""
     actions = change(decision.action)
     if decision.space.continuous:
-        return Target.certain(actions, natural=True)
+        grid = np.unique(np.quantile(decision.action, PROBED_QUANTILES, method="lower"))
+        moves = np.column_stack([change(np.full(len(actions), dose)) - dose for dose in grid])
+        return Target.certain(actions, natural=True, probes=(grid, np.nan_to_num(moves)))
     n_rows, codes = len(actions), np.arange(len(decision.space.labels), dtype=float)
     table = np.column_stack([change(np.full(n_rows, code)) for code in codes])
     table[~decision.free] = codes
