@@ -19,7 +19,9 @@ PAGES = [page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) 
 
 @pytest.mark.filterwarnings("ignore::baldtr.BaldtrWarning", "error::RuntimeWarning")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_example_runs(page, tmp_path, monkeypatch):
+def test_every_example_runs(page, tmp_path, monkeypatch, request):
+    if any("rpy2" in code for code in examples(page)):
+        request.getfixturevalue("r")
     monkeypatch.chdir(tmp_path)
     assert len(examples(page)) == page.read_text("utf-8").count("```python")
     # The manual may take the import for granted, but the README must stand alone.

@@ -1,5 +1,4 @@
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,20 +9,8 @@ R_PACKAGE = Path(__file__).parents[2] / "R"
 
 
 @pytest.fixture(scope="session")
-def r():
-    """Evaluates R code in this process, through rpy2."""
-    if not shutil.which("Rscript"):
-        pytest.skip("needs Rscript on PATH")
-    os.environ.setdefault("RPY2_CFFI_MODE", "ABI")
-    try:
-        return pytest.importorskip("rpy2.robjects").r
-    except OSError as error:  # see "R objects in Python" in docs/r.md
-        pytest.skip(f"rpy2 cannot load R: {error}")
-
-
-@pytest.fixture(scope="session")
 def r_package(r, tmp_path_factory):
-    """The same, with the R package freshly installed and attached.
+    """Evaluates R code with the R package freshly installed and attached.
 
     It runs in a process of its own, since reticulate inside rpy2 never lets Python exit.
     """
