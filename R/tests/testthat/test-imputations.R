@@ -2,8 +2,9 @@ imputed_fits <- function(count) {
   visits <- simulate_visits(simulator("four_arms"), n = 300)
   withr::local_seed(1)
   lapply(seq_len(count), function(imputation) {
-    visits$R <- visits$R + stats::rnorm(nrow(visits))
-    data <- trajectories(visits, covariates = "x", baseline = "group")
+    imputed <- visits
+    imputed$R <- visits$R + stats::rnorm(nrow(visits))
+    data <- trajectories(imputed, covariates = "x", baseline = "group")
     regimes <- list(none = regime_static("none"), diet = regime_static("diet"))
     suppressWarnings(evaluate_regimes(data, regimes, "nipw", A ~ x))
   })
