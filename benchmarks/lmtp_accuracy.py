@@ -55,7 +55,8 @@ if __name__ == "__main__":
     if "--reuse" not in sys.argv:
         parts = []
         for simulation in SIMULATIONS:
-            parts += [lmtp_fits(simulation, library) for library in SAMPLES]
+            libraries = SAMPLES if simulation.n_steps <= 20 else ["glm"]
+            parts += [lmtp_fits(simulation, library) for library in libraries]
             pd.concat(parts).to_csv(saved, index=False, float_format="%.5g")
     by_design = pd.read_csv(saved).groupby("design")
     save(pd.concat(compare(one, by_design.get_group(one.name)) for one in SIMULATIONS), "lmtp")

@@ -31,11 +31,52 @@ def markdown(table: pd.DataFrame) -> str:
     return "\n".join("| " + " | ".join(map(str, row)) + " |" for row in rows)
 
 
-if __name__ == "__main__":
-    for path in (p for g in GROUPS if (p := RESULTS / f"accuracy_{g}.csv").exists()):
-        studies = pd.read_csv(path, keep_default_na=False)
-        rows = (
-            {"design": f"`{design}`" + f", {models}" * bool(models), **design_row(study)}
-            for (design, models), study in studies.groupby(["design", "models"], sort=False)
+def accuracy(group: str) -> pd.DataFrame:
+    studies = pd.read_csv(RESULTS / f"accuracy_{group}.csv", keep_default_na=False)
+    return pd.DataFrame(
+        {"design": f"`{design}`" + f", {models}" * bool(models), **design_row(study)}
+        for (design, models), study in studies.groupby(["design", "models"], sort=False)
+    )
+
+
+def figure(value: float) -> str:
+    return "" if pd.isna(value) else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def paper(name: str, keys: list[str], measures: list[str]) -> pd.DataFrame:
+    """Each figure, with the printed one in brackets."""
+    table = pd.read_csv(RESULTS / f"{name}.csv")
+    for measure in measures:
+        printed = table[f"printed_{measure}"].map(lambda v: f" [{figure(v)}]" * pd.notna(v))
+        table[measure] = table[measure].map(figure) + printed
+    return table[keys + measures].assign(coverage=table["coverage"].map(figure))
+
+
+def lmtp() -> pd.DataFrame:
+    rows: dict[str, dict[str, str]] = {}
+    for (design, library), pair in pd.read_csv(RESULTS / "lmtp.csv").groupby(
+        ["design", "library"], sort=False
+    ):
+        theirs, ours = (pair[pair["method"] == m].iloc[0] for m in ("lmtp", "balanced_dr"))
+        rows.setdefault(design, {"design": f"`{design}`"}).update(
+            {
+                f"{library}: fits": f"{theirs['replications']} of {ours['replications']}",
+                f"{library}: RMSE": f"{figure(ours['rmse'])} / {figure(theirs['rmse'])}",
+                f"{library}: coverage": f"{ours['coverage']:.2f} / {theirs['coverage']:.2f}",
+            }
         )
-        print(path.stem, markdown(pd.DataFrame(rows)), "", sep="\n")
+    return pd.DataFrame(rows.values()).fillna("")
+
+
+def tables() -> dict[str, str]:
+    errors = ["rmse", "bias", "sd"]
+    frames = {group: accuracy(group) for group in GROUPS}
+    frames["table_1"] = paper("table_1", ["weights"], [*errors, "non_zero"])
+    frames["table_2"] = paper("table_2", ["T", "weights"], errors)
+    frames["lmtp"] = lmtp()
+    return {name: markdown(frame) for name, frame in frames.items()}
+
+
+if __name__ == "__main__":
+    for name, table in tables().items():
+        print(name, table, "", sep="\n")
