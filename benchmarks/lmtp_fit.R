@@ -9,7 +9,7 @@ flexible <- arguments[2] == "flexible"
 # The accuracy studies use fewer folds than lmtp's default, to afford more samples.
 folds <- switch(arguments[2], glm = c(5, 2), flexible = c(3, 2), default = c(10, 10))
 
-forest <- function(...) SL.ranger(..., num.trees = 100, num.threads = 1)
+forest <- function(...) SuperLearner::SL.ranger(..., num.trees = 100, num.threads = 1)
 learners <- if (flexible) c("SL.glm", "SL.earth", "forest") else "SL.glm"
 
 fit_sample <- function(path) {
@@ -30,15 +30,17 @@ fit_sample <- function(path) {
       shifted = shifted, mtp = FALSE,
       outcome_type = if (all(wide$Y %in% 0:1)) "binomial" else "continuous",
       learners_outcome = learners, learners_trt = learners, folds = folds[1],
-      control = lmtp_control(.learners_outcome_folds = folds[2], .learners_trt_folds = folds[2])
+      control = lmtp::lmtp_control(
+        .learners_outcome_folds = folds[2], .learners_trt_folds = folds[2]
+      )
     ))
   }
   start <- proc.time()
   # TMLE stops with an error where a fold has no followers; SDR may still give an answer.
-  attempt <- function(estimator) tryCatch(tidy(run(estimator)), error = function(error) NULL)
-  result <- attempt(lmtp_tmle)
+  attempt <- function(estimator) tryCatch(generics::tidy(run(estimator)), error = \(error) NULL)
+  result <- attempt(lmtp::lmtp_tmle)
   tmle <- !is.null(result)
-  if (!tmle) result <- attempt(lmtp_sdr)
+  if (!tmle) result <- attempt(lmtp::lmtp_sdr)
   if (is.null(result)) result <- list(estimate = NA, std.error = NA, conf.low = NA, conf.high = NA)
   data.frame(
     estimate = result$estimate, std_error = result$std.error,
