@@ -1,7 +1,7 @@
 # Fit lmtp_tmle to each wide sample in a folder. Called by lmtp_runner.py.
 suppressPackageStartupMessages({
-  library(lmtp)
-  library(SuperLearner)
+  library(lmtp) # nolint: object_usage_linter. The tests do not install the peers.
+  library(SuperLearner) # nolint: object_usage_linter.
 })
 arguments <- commandArgs(trailingOnly = TRUE)
 folder <- arguments[1]
